@@ -1,0 +1,33 @@
+"""Integer arithmetic that serves one tiling and an array of tilings alike."""
+
+from typing import Any, TypeAlias
+
+Amount: TypeAlias = Any
+"""A number, or a NumPy array with one number per tiling."""
+
+BLOCK_BYTES = 32
+"""UB is addressed in blocks."""
+REPEAT_BYTES = 256
+"""One repeat of a vector instruction on 2201, one vector register on 3510."""
+SECTOR_BYTES = 128
+"""The smallest request that a copy makes of global memory."""
+
+
+def cdiv(a: Amount, b: Amount) -> Amount:
+    return -(-a // b)
+
+
+def align_up(a: Amount, multiple: Amount = BLOCK_BYTES) -> Amount:
+    return -(-a // multiple) * multiple
+
+
+def align_down(a: Amount, multiple: Amount = BLOCK_BYTES) -> Amount:
+    return a // multiple * multiple
+
+
+def grain(*steps_bytes: Amount) -> Amount:
+    """The alignment, up to a sector, of every address made of these steps. Zero steps are free."""
+    bits = SECTOR_BYTES
+    for step in steps_bytes:
+        bits = bits | step
+    return bits & -bits

@@ -1,0 +1,135 @@
+"""The price of copies between global memory and UB, which both models share."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from cost_models.arith import SECTOR_BYTES, Amount, align_up
+from cost_models.chip import Chip, Rates
+from cost_models.instructions import NOTHING, Ops
+
+MAX_BURSTS = 4095
+MAX_BURST_BYTES = 2**21 - 1
+
+
+class Copy(NamedTuple):
+    """Copy calls of one form, to or from one tensor."""
+
+    tensor: str
+    calls: Amount
+    bursts: Amount
+    size_bytes: Amount
+    """The payload of all the bursts."""
+    burst_bytes: Amount
+    """The length of a full burst. Remainders may be shorter."""
+    grain_bytes: Amount
+    """The alignment that every burst's start is sure to have; see `arith.grain`."""
+    engine: Ops = NOTHING
+    """Time that the pipe needs whatever memory does."""
+
+    def times(self, count: Amount) -> "Copy":
+        return self._replace(
+            calls=self.calls * count,
+            bursts=self.bursts * count,
+            size_bytes=self.size_bytes * count,
+            engine=self.engine * count,
+        )
+
+
+class Price(NamedTuple):
+    """Cycles that copies take of their own pipe, and of the two resources that all cores share."""
+
+    pipe: Amount
+    memory: Amount
+    l2: Amount
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What decides whether a run's copies reach HBM or stay in L2."""
+
+    size_bytes: Mapping[str, Amount]
+    warm: bool = False
+    """The run's tensors are in L2 at the start, as far as they fit. Otherwise L2 starts clean."""
+    working_set_bytes: Mapping[str, Amount] = field(default_factory=dict)
+    """What must stay in L2 between two touches of a line, where that is less than the tensor."""
+
+
+def sector_bytes(copy: Copy) -> Amount:
+    """Bytes requested: each burst rounded up to sectors, and remainders interpolated."""
+    full_bursts = copy.size_bytes / copy.burst_bytes
+    rounded = align_up(copy.burst_bytes, SECTOR_BYTES)
+    return full_bursts * (rounded - SECTOR_BYTES) + copy.bursts * SECTOR_BYTES
+
+
+def wire_bytes(copy: Copy, rates: Rates) -> Amount:
+    """Bytes that copies are charged for. A burst under a sector straddles two only sometimes."""
+    reach = np.minimum(copy.burst_bytes, SECTOR_BYTES)
+    misaligned = np.maximum(reach - copy.grain_bytes, 0) / SECTOR_BYTES
+    extra = rates["burst_overhead"] + rates["misalignment"] * misaligned
+    return sector_bytes(copy) + copy.bursts * extra
+
+
+def price(copy: Copy, memory_cycles_per_byte: Amount, rates: Rates) -> Price:
+    wire = wire_bytes(copy, rates)
+    pipe = np.maximum(copy.calls * rates["copy_issue"], wire / rates["core_rate"])
+    if copy.engine.amounts:
+        pipe = np.maximum(pipe, copy.engine.cycles(rates))
+    return Price(pipe, wire * memory_cycles_per_byte, wire / rates["l2_rate"])
+
+
+def resident_share(working_set_bytes: Amount, chip: Chip, rates: Rates) -> Amount:
+    """How much of a working set L2 keeps."""
+    return np.clip(2 - working_set_bytes / (rates["l2_usable"] * chip.l2_bytes), 0, 1)
+
+
+def memory_costs(
+    loads: Iterable[Copy], stores: Iterable[Copy], footprint: Footprint, chip: Chip, rates: Rates
+) -> tuple[dict[str, Amount], dict[str, Amount]]:
+    """Shared-memory cycles for each byte loaded from, and stored to, each tensor of a whole run.
+
+    A sector's first load comes from HBM, unless the run wrote it or L2 is warm. Later loads hit,
+    and later stores merge, as far as the tensor's working set stays in L2.
+    """
+    loaded, stored = _requested(loads), _requested(stores)
+    sizes = footprint.size_bytes
+    warm = resident_share(sum(sizes.values()), chip, rates) if footprint.warm else 0
+
+    def lost(name: str) -> Amount:
+        return 1 - resident_share(footprint.working_set_bytes.get(name, sizes[name]), chip, rates)
+
+    missed, dirtied = {}, {}
+    for name, requested in loaded.items():
+        first = 0 if name in stored else np.minimum(requested, sizes[name])
+        missed[name] = first * (1 - warm) + (requested - first) * lost(name)
+    for name, requested in stored.items():
+        first = np.minimum(requested, sizes[name])
+        dirtied[name] = first + (requested - first) * lost(name)
+
+    # A clean L2 keeps the last writes, which reach HBM after the kernel has ended.
+    passing = sum(missed.values()) + sum(dirtied.values())
+    absorbed = warm if footprint.warm else chip.l2_bytes / np.maximum(passing, chip.l2_bytes)
+    hbm, l2 = 1 / rates["hbm_rate"], 1 / rates["l2_rate"]
+    write_back = (1 - absorbed) * rates["eviction"] * hbm
+    return (
+        {name: l2 + (hbm - l2) * missed[name] / np.maximum(loaded[name], 1) for name in loaded},
+        {name: write_back * dirtied[name] / np.maximum(stored[name], 1) for name in stored},
+    )
+
+
+def _requested(copies: Iterable[Copy]) -> dict[str, Amount]:
+    totals: dict[str, Amount] = defaultdict(float)
+    for copy in copies:
+        totals[copy.tensor] = totals[copy.tensor] + sector_bytes(copy)
+    return totals
+
+
+def bandwidth_bound_us(read_bytes: int, written_bytes: int, chip: Chip, *, warm: bool) -> float:
+    """The least time in which any kernel could move these bytes."""
+    rates = chip.rates
+    kept = resident_share(read_bytes + written_bytes, chip, rates) if warm else 0
+    from_hbm = read_bytes * (1 - kept) / rates["hbm_rate"]
+    return float(max(from_hbm, (read_bytes + written_bytes) / rates["l2_rate"]) / chip.mhz)

@@ -1,0 +1,116 @@
+"""One core's timeline: a clock for each pipe, buffer and shared resource, and no event queue."""
+
+from collections.abc import Callable, Mapping
+from operator import itemgetter, sub
+from typing import NamedTuple
+
+from cost_models.copies import Price
+from cost_models.emulator.trace import Pipe, Recording, Repeat, Step, Trace
+
+# Clocks 0 to 3 say when each pipe is free, and 4 to 7 when its results can be seen.
+_DONE, _MEMORY, _L2, _BUFFERS = 4, 8, 9, 10
+_STEADY = 1e-3
+_MOST_TURNS = 8
+_LONG_BODY = 24
+
+
+class _Timed(NamedTuple):
+    pipe: int
+    waits_for: Callable[[list[float]], tuple[float, ...]]
+    advances: tuple[int, ...]
+    cycles: float
+    memory: float
+    l2: float
+    latency: float
+
+
+def busy_cycles(price: Price, sharing: float) -> float:
+    """A step's time on its pipe while `sharing` cores draw on memory."""
+    return float(max(price.pipe, sharing * price.memory, sharing * price.l2))
+
+
+def finish_cycles(
+    trace: Trace, recording: Recording, prices: Mapping[int, Price], sharing: float, latency: float
+) -> float:
+    """When a core that starts this barrier-free trace at 0 has finished it."""
+    steps = {number: recording.step(number) for number in recording.tally(trace)}
+    timed = {n: _time(step, prices[n], sharing, latency) for n, step in steps.items()}
+    slots = [slot for step in steps.values() for slot in step.reads + step.writes]
+    clocks = [0.0] * (_BUFFERS + 2 * max(slots, default=0) + 2)
+
+    def run(body: Trace) -> int:
+        """Advance the clocks, and return how many steps that took."""
+        taken = len(body)
+        for number in body:
+            step = timed.get(number)
+            if step is None:
+                taken += repeat(recording.repeat(number))
+                continue
+            pipe, waits_for, advances, cycles, memory, l2, delay = step
+            start = max(waits_for(clocks))
+            end = start + cycles
+            if l2:
+                # Loads and stores share memory. Either may use the time that the other left idle.
+                since = min(start, clocks[Pipe.MTE3 - pipe])
+                clocks[_MEMORY] = max(clocks[_MEMORY], since) + memory
+                clocks[_L2] = max(clocks[_L2], since) + l2
+                end = max(end, clocks[_MEMORY], clocks[_L2])
+            clocks[pipe] = end
+            end += delay
+            for clock in advances:
+                if clocks[clock] < end:
+                    clocks[clock] = end
+        return taken
+
+    def repeat(loop: Repeat) -> int:
+        """Run turns until each clock grows steadily, and add that growth for the rest."""
+        if loop.times <= 2:
+            return sum(run(loop.body) for _ in range(loop.times))
+        history = [clocks.copy()]
+        taken = 0
+        for turn in range(1, loop.times + 1):
+            taken += run(loop.body)
+            history.append(clocks.copy())
+            if growth := _steady_growth(history, long_body=taken >= _LONG_BODY * turn):
+                left = loop.times - turn
+                clocks[:] = [now + left * step for now, step in zip(clocks, growth, strict=True)]
+                break
+        return taken
+
+    run(trace)
+    return max(clocks)
+
+
+def _steady_growth(history: list[list[float]], *, long_body: bool) -> list[float] | None:
+    turns = len(history) - 1
+    if turns < 2:
+        return None
+    growth = list(map(sub, history[-1], history[-2]))
+    if long_body:  # its first turn has already filled the pipeline
+        return growth
+    if turns == _MOST_TURNS:  # the growth oscillates
+        return [(now - then) / 4 for now, then in zip(history[-1], history[-5], strict=True)]
+    change = map(sub, growth, map(sub, history[-2], history[-3]))
+    return growth if turns > 2 and max(map(abs, change)) <= _STEADY * max(growth) else None
+
+
+def _time(step: Step, price: Price, sharing: float, latency: float) -> _Timed:
+    """Each buffer has two clocks: when its contents are ready, and when its last user is done."""
+    ready = [_BUFFERS + 2 * slot for slot in step.reads + step.writes]
+    written = ready[len(step.reads) :]
+    waits_for = [step.pipe, Pipe.SCALAR, *(clock + 1 for clock in written)]
+    advances = [_DONE + step.pipe, *written]
+    if step.pipe != Pipe.MTE2:  # loads into one buffer queue up without waiting for each other
+        waits_for += ready
+        advances += [clock + 1 for clock in ready]
+    if step.after is not None:
+        waits_for.append(_DONE + step.after)
+    return _Timed(
+        int(step.pipe),
+        itemgetter(*map(int, waits_for)),
+        tuple(advances),
+        busy_cycles(price, sharing),
+        sharing * price.memory,
+        sharing * price.l2,
+        latency if price.l2 else 0.0,
+    )

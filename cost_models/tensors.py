@@ -1,0 +1,49 @@
+"""Tensors in global memory, and their element types."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+WORKSPACE = "workspace"
+"""The name of the user's part of the workspace, which follows the system's part."""
+
+ITEM_BYTES = {
+    **dict.fromkeys(["bool", "int8", "uint8", "float8_e4m3fn", "float8_e5m2", "hifloat8"], 1),
+    **dict.fromkeys(["int16", "uint16", "float16", "bfloat16"], 2),
+    **dict.fromkeys(["int32", "uint32", "float32"], 4),
+    **dict.fromkeys(["int64", "uint64", "float64"], 8),
+}
+
+
+@dataclass(frozen=True)
+class Tensor:
+    name: str
+    shape: tuple[int, ...]
+    dtype: str
+    padded: bool = False
+    """The kernel relies on the allocation being rounded up to 32 bytes."""
+
+    @property
+    def size_bytes(self) -> int:
+        return math.prod(self.shape) * ITEM_BYTES[self.dtype]
+
+
+def numpy_dtype(name: str) -> np.dtype[Any]:
+    if name == "hifloat8":
+        return np.dtype(np.uint8)  # no library has this type, so it travels as its bits
+    if name.startswith(("bfloat", "float8")):
+        import ml_dtypes  # slow to import, and most cases never need it
+
+        scalar_type: type[np.generic] = getattr(ml_dtypes, name)
+        return np.dtype(scalar_type)
+    return np.dtype(name)
+
+
+def bits_dtype(item_bytes: int) -> np.dtype[Any]:
+    """The type in which a kernel moves elements whose meaning it never reads."""
+    return np.dtype(f"u{item_bytes}")
