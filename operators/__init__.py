@@ -1,0 +1,1 @@
+"""One subpackage for each operator, and the few things that they share."""

@@ -1,0 +1,138 @@
+"""What an operator supplies: the vendor's heuristic, and a template for each data flow."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from cost_models.analytic import Work
+from cost_models.chip import Chip
+from cost_models.emulator import Core
+from cost_models.tensors import Array
+from operators.case import Case
+from operators.knobs import Knob, Knobs, Rule
+from operators.structs import Struct
+from operators.tiling import Tiling
+
+C = TypeVar("C", bound=Case)
+S = TypeVar("S", bound=Struct)
+
+
+class Template(ABC, Generic[C, S]):
+    """One data flow of the vendor's kernel. It holds no state."""
+
+    name: str
+    knobs: tuple[Knob, ...]
+
+    @abstractmethod
+    def space(self, case: C, chip: Chip) -> Iterable[Knobs]:
+        """Tables of knob values worth pricing. Rows that break a rule are dropped afterwards."""
+
+    @abstractmethod
+    def rules(self, case: C, chip: Chip, knobs: Knobs) -> Iterable[Rule]:
+        """Everything that the unchanged kernel needs, for one tiling or a table."""
+
+    @abstractmethod
+    def build(self, case: C, chip: Chip, knobs: Knobs) -> Tiling[S]:
+        """One tiling."""
+
+    @abstractmethod
+    def recover(self, case: C, chip: Chip, tiling: Tiling[S]) -> Knobs:
+        """The knob values that come nearest to a decoded tiling."""
+
+    @abstractmethod
+    def work(self, case: C, chip: Chip, knobs: Knobs) -> Work:
+        """The copies and instructions in closed form, for one tiling or a table."""
+
+    @abstractmethod
+    def kernel(self, core: Core, key: int, fields: S, dtype: str) -> Iterator[None] | None:
+        """The device kernel, which sees nothing of the case but the dtype it was built for."""
+
+    @abstractmethod
+    def smaller(self, case: C, chip: Chip, knobs: Knobs) -> Iterable[tuple[C, Knobs]]:
+        """Ever smaller cases with the same tile sizes and remainders, for the value check."""
+
+    def tiling(self, case: C, chip: Chip, knobs: Knobs) -> Tiling[S]:
+        """`build`, in plain integers and labelled with its knobs."""
+        values = {knob.name: int(knobs[knob.name]) for knob in self.knobs}
+        built = self.build(case, chip, values)
+        return replace(
+            built,
+            tiling_key=int(built.tiling_key),
+            block_dim=int(built.block_dim),
+            workspace_bytes=int(built.workspace_bytes),
+            struct=built.struct.from_bytes(built.to_bytes()),
+            choice=(("template", self.name), *values.items()),
+        )
+
+
+class Rounding(ABC, Generic[C]):
+    """How to measure the error of an operator whose results depend on the tiling."""
+
+    @abstractmethod
+    def tolerance(self, case: C) -> float:
+        """The usual limit of every error, for the case's dtype."""
+
+    @abstractmethod
+    def probe(self, case: C, chip: Chip, choices: Sequence[Knobs]) -> tuple[C, Sequence[Knobs]]:
+        """One case that runs quickly, with legal knobs that round there as each choice does here.
+
+        Choices include their `template`. A small case is its own probe.
+        """
+
+    @abstractmethod
+    def inputs(self, case: C, rng: np.random.Generator) -> tuple[Array, ...]:
+        """Inputs that round as real data does."""
+
+    @abstractmethod
+    def errors(
+        self, case: C, inputs: tuple[Array, ...], outputs: tuple[Array, ...]
+    ) -> Mapping[str, float]:
+        """Each measure of error against a float64 reference, by name."""
+
+
+class Operator(ABC, Generic[C, S]):
+    name: str
+    vendor_names: tuple[str, ...]
+    """What profiles and test lists call it."""
+    case_type: type[C]
+    families: tuple[str, ...]
+    """The chip families that its kernel is built for."""
+    default_chip: str
+    structs: Mapping[int, type[S]]
+    """The tiling struct of each tiling key."""
+    templates: tuple[Template[C, S], ...]
+    cores_per_block = 1
+
+    @abstractmethod
+    def heuristic(self, case: C, chip: Chip) -> Tiling[S]:
+        """The vendor's tiling, field for field, with its fault or hazard if it has one."""
+
+    @abstractmethod
+    def baseline(self, case: C, chip: Chip) -> Tiling[S] | None:
+        """The vendor's tiling or its smallest repair. None if no tiling computes the case."""
+
+    @abstractmethod
+    def example(self, rng: np.random.Generator) -> C:
+        """A small random case that some tiling computes, for the contract suite."""
+
+    def template_of(self, tiling: Tiling[S]) -> Template[C, S]:
+        """The data flow that the kernel takes for this key and these fields."""
+        return self.templates[0]
+
+    def schedule_mode(self, key: int) -> int:
+        return 0
+
+    def system_workspace_bytes(self, chip: Chip) -> int:
+        """Where the user's part of the workspace starts."""
+        return chip.sys_workspace
+
+    def rounding(self, case: C) -> Rounding[C] | None:
+        """None if every tiling gives the same bits for this case."""
+        return None
+
+    def notes(self, case: C, chip: Chip) -> Mapping[str, str]:
+        """What a user should know beside this case's result, by topic."""
+        return {}

@@ -1,0 +1,69 @@
+"""GatherElements as the registry sees it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from cost_models.chip import Chip
+from operators.base import Operator, Template
+from operators.gather_elements import heuristic as vendor
+from operators.gather_elements.case import GatherCase
+from operators.gather_elements.fields import Fields
+from operators.gather_elements.routing import route
+from operators.tiling import Tiling
+
+
+class GatherElements(Operator[GatherCase, Fields]):
+    name = "gather_elements"
+    vendor_names = ("GatherElementsV2", "aclnnGather")
+    case_type = GatherCase
+    families = ("Ascend910B", "Ascend910_93")
+    default_chip = "Ascend910B2"
+    structs = dict.fromkeys((0, 1, 2), Fields)
+    templates = (
+        vendor.SCALAR,
+        vendor.TRANSPOSED,
+        vendor.BATCH,
+        vendor.ONE_INDEX,
+        vendor.X_RESIDENT,
+        vendor.X_SLICED,
+        vendor.SCALAR_ROWS,
+        vendor.SCALAR_SPLIT,
+    )
+
+    def heuristic(self, case: GatherCase, chip: Chip) -> Tiling[Fields]:
+        return vendor.heuristic(case, chip)
+
+    def baseline(self, case: GatherCase, chip: Chip) -> Tiling[Fields] | None:
+        return vendor.baseline(case, chip)
+
+    def template_of(self, tiling: Tiling[Fields]) -> Template[GatherCase, Fields]:
+        f = tiling.struct.last_axis
+        if tiling.tiling_key != 2:
+            return vendor.TRANSPOSED if tiling.tiling_key else vendor.SCALAR
+        if f.scalar:
+            return vendor.SCALAR_SPLIT if f.pieces > 0 else vendor.SCALAR_ROWS
+        if f.rows_per_step > 1:
+            return vendor.ONE_INDEX if f.one_index else vendor.BATCH
+        return vendor.X_RESIDENT if f.x_slices == 1 else vendor.X_SLICED
+
+    def notes(self, case: GatherCase, chip: Chip) -> Mapping[str, str]:
+        return {"reached by aclnnGather": route(case)}
+
+    def example(self, rng: np.random.Generator) -> GatherCase:
+        def length(octaves: float) -> int:
+            return int(2 ** rng.uniform(0, octaves))
+
+        before = [length(3.5) for _ in range(rng.integers(0, 3))]
+        after = [length(4) for _ in range(rng.choice([0, 0, 1, 2]))]
+        octaves = 9 if after else 13
+        indices = 1 if rng.random() < 0.2 else length(octaves)
+        shape, index_shape = [*before, length(octaves), *after], [*before, indices, *after]
+        # x may be longer than the index on any leading axis of key 2, or first in a merged run.
+        axis = len(before)
+        for longer in [*range(min(axis, 1) if after else axis), *[axis + 1] * bool(after)]:
+            shape[longer] += int(rng.random() < 0.3)
+        dtype = str(rng.choice(GatherCase.DTYPES))
+        return GatherCase(
+            shape=tuple(shape), index_shape=tuple(index_shape), axis=axis, dtype=dtype
+        )

@@ -1,0 +1,120 @@
+"""NotEqual's one template: each core streams a contiguous share through three double buffers."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from cost_models.analytic import Phase, Work
+from cost_models.arith import SECTOR_BYTES, Amount, align_up, cdiv
+from cost_models.chip import Chip
+from cost_models.copies import Copy
+from cost_models.emulator import Core
+from cost_models.errors import KernelFault
+from cost_models.tensors import ITEM_BYTES
+from operators.base import Template
+from operators.knobs import CORES, Knobs, Rule, at_most, fits_cores, fits_ub, shortened
+from operators.not_equal.case import Fields, NotEqualCase
+from operators.not_equal.compare import compare, compare_ops
+from operators.tiling import Tiling
+
+UNIT = 512
+"""Elements are dealt to cores in units of this many."""
+INT32_MAX = 2**31 - 1
+_BUFFER_BYTES = 30720
+_BUFFERS = 2
+
+
+def tile_elements(dtype: str) -> int:
+    """A tile fills a buffer in its working type, which is float16 or four bytes wide."""
+    return _BUFFER_BYTES // (4 if dtype in ("bfloat16", "float32", "int32") else 2)
+
+
+def share(elements: int, index: Amount, cores: Amount) -> tuple[Amount, Amount]:
+    """A core's first element, and how many it takes."""
+    units = cdiv(elements, UNIT)
+    start = UNIT * (units * index // cores)
+    return start, np.minimum(UNIT * (units * (index + 1) // cores), elements) - start
+
+
+def furthest_position(case: NotEqualCase, cores: Amount) -> Amount:
+    """Where the last core's tile loop stops, which is the largest position of any core."""
+    start, length = share(case.elements, cores - 1, cores)
+    return start + align_up(length, tile_elements(case.dtype))
+
+
+class Stream(Template[NotEqualCase, Fields]):
+    name = "stream"
+    knobs = (CORES,)
+
+    def space(self, case: NotEqualCase, chip: Chip) -> Iterable[Knobs]:
+        # Cores beyond the number of units would get nothing.
+        return [{"cores": np.arange(1, min(chip.cores, cdiv(case.elements, UNIT)) + 1)}]
+
+    def rules(self, case: NotEqualCase, chip: Chip, knobs: Knobs) -> Iterator[Rule]:
+        yield fits_cores(knobs["cores"], chip)
+        yield fits_ub(3 * _BUFFERS * _BUFFER_BYTES, chip.ub_bytes)
+        yield at_most(
+            "the 32-bit loop position", furthest_position(case, knobs["cores"]), INT32_MAX
+        )
+
+    def build(self, case: NotEqualCase, chip: Chip, knobs: Knobs) -> Tiling[Fields]:
+        return Tiling(0, knobs["cores"], chip.sys_workspace, Fields(wrapped(case.elements)))
+
+    def recover(self, case: NotEqualCase, chip: Chip, tiling: Tiling[Fields]) -> Knobs:
+        return {"cores": tiling.block_dim}
+
+    def work(self, case: NotEqualCase, chip: Chip, knobs: Knobs) -> Work:
+        cores, elements, tile = knobs["cores"], case.elements, tile_elements(case.dtype)
+        # Shares differ by at most a unit, and a tile is whole units.
+        fewest, longer = np.divmod(cdiv(elements, UNIT), cores)
+        tiles_of = [cdiv(units * UNIT, tile) for units in (fewest, fewest + 1)]
+        tiles = (cores - longer) * tiles_of[0] + longer * tiles_of[1]
+        busiest = np.minimum((fewest + (longer > 0)) * UNIT, elements)
+
+        def copy(tensor: str, item_bytes: int) -> Copy:
+            burst_bytes = align_up(np.minimum(busiest, tile) * item_bytes)
+            size_bytes = align_up(elements * item_bytes)
+            return Copy(tensor, tiles, tiles, size_bytes, burst_bytes, SECTOR_BYTES)
+
+        phase = Phase(
+            steps=cdiv(busiest, tile),
+            sharing=elements / busiest,
+            loads=(copy("x1", case.item_bytes), copy("x2", case.item_bytes)),
+            stores=(copy("y", 1),),
+            vector=compare_ops(chip, tiles, elements, case.dtype),
+            buffers=_BUFFERS,
+            chained=False,
+        )
+        return Work(cores, (phase,))
+
+    def kernel(self, core: Core, key: int, fields: Fields, dtype: str) -> None:
+        item_bytes, tile = ITEM_BYTES[dtype], tile_elements(dtype)
+        x1, x2, y = (
+            [core.allocate(name, _BUFFER_BYTES) for _ in range(_BUFFERS)]
+            for name in ("x1", "x2", "y")
+        )
+        first, length = map(int, share(fields.elements, core.index, core.count))
+        if first + align_up(length, tile) > INT32_MAX:
+            raise KernelFault("the kernel's signed 32-bit loop position overflows")
+        for _ in core.alike(length):
+            for start, count in core.tiles(length, tile, period=_BUFFERS):
+                turn, at = start // tile % _BUFFERS, first + start
+                for name, queue in (("x1", x1), ("x2", x2)):
+                    source = core.gm[name].at(at * item_bytes)
+                    core.load(queue[turn], source, align_up(count * item_bytes), grain_bytes=UNIT)
+                compare(core, y[turn], x1[turn], x2[turn], count, dtype)
+                core.store(core.gm["y"].at(at), y[turn], align_up(count), grain_bytes=UNIT)
+
+    def smaller(
+        self, case: NotEqualCase, chip: Chip, knobs: Knobs
+    ) -> Iterator[tuple[NotEqualCase, Knobs]]:
+        # Whole tiles leave every core's share, so each keeps its remainder.
+        tiles_on_all_cores = knobs["cores"] * tile_elements(case.dtype)
+        for tiles in (3, 2):
+            yield replace(case, shape=(shortened(case.elements, tiles_on_all_cores, tiles),)), knobs
+
+
+def wrapped(elements: int) -> int:
+    """The count as the host's signed 32-bit product leaves it."""
+    return (elements + 2**31) % 2**32 - 2**31

@@ -1,0 +1,1 @@
+"""Ready-made studies, and the benchmarks behind every figure in the docs."""
