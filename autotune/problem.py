@@ -1,0 +1,195 @@
+"""A problem: one case of an operator on one chip, and everything that can be asked of it."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from autotune.spelling import describe, read_case, whole_number
+from cost_models import analytic, emulator
+from cost_models.arith import Amount
+from cost_models.chip import Chip, Rates
+from cost_models.copies import Footprint, bandwidth_bound_us
+from cost_models.cost import Cost
+from cost_models.errors import CaseError, TilingError
+from cost_models.tensors import Array
+from operators.base import Template
+from operators.case import MAX_ELEMENTS, Case
+from operators.knobs import Knobs, first_broken
+from operators.registry import AnyOperator, find_operator
+from operators.tiling import Tiling
+
+AnyTiling: TypeAlias = Tiling[Any]
+AnyTemplate: TypeAlias = Template[Any, Any]
+
+
+@dataclass(frozen=True, init=False)
+class Problem:
+    op: str
+    case: Case
+    chip: Chip
+    l2: str
+    """L2 starts "cold", flushed as msprof leaves it, or "warm", holding the tensors."""
+
+    def __init__(
+        self, op: str, *, chip: str | Path | Chip | None = None, l2: str = "cold", **case: Any
+    ) -> None:
+        operator = find_operator(op)
+        chip = Chip.load(operator.default_chip if chip is None else chip)
+        if chip.family not in operator.families:
+            raise CaseError(
+                f"the {operator.name} kernel is not built for {chip.name}; "
+                f"it runs on {' and '.join(operator.families)} chips, such as {operator.default_chip}"
+            )
+        if l2 not in ("cold", "warm"):
+            raise CaseError(f"l2 must be cold or warm, not {l2!r}")
+        parsed = read_case(operator.name, operator.case_type, case)
+        vars(self).update(op=operator.name, case=parsed, chip=chip, l2=l2)
+
+    def __str__(self) -> str:
+        return f"{self.op} {describe(self.case)} on {self.chip.name}"
+
+    @cached_property
+    def operator(self) -> AnyOperator:
+        return find_operator(self.op)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The case, as `Problem` takes it."""
+        return dataclasses.asdict(self.case)
+
+    def with_case(self, case: Case) -> "Problem":
+        return Problem(self.op, chip=self.chip, l2=self.l2, **dataclasses.asdict(case))
+
+    # Tilings
+
+    def heuristic(self) -> AnyTiling:
+        """The vendor's tiling, faults included."""
+        return self.operator.heuristic(self.case, self.chip)
+
+    def baseline(self) -> AnyTiling | None:
+        """The vendor's tiling or its smallest repair; None if no tiling computes the case."""
+        return self._baseline
+
+    @cached_property
+    def _baseline(self) -> AnyTiling | None:
+        return self.operator.baseline(self.case, self.chip)
+
+    def tiling(self, **knobs: Any) -> AnyTiling:
+        """The tiling with these knob values. Those left out are the baseline's."""
+        baseline = self.baseline()
+        given = (baseline.knobs if baseline else None) or {}
+        template = self.template(knobs.pop("template", given.get("template", "")))
+        names = [knob.name for knob in template.knobs]
+        if unknown := [name for name in knobs if name not in names]:
+            raise TilingError(
+                f"{template.name} has no knob {unknown[0]}; it has {', '.join(names)}"
+            )
+        values = {name: given[name] for name in names if name in given} | _whole_numbers(knobs)
+        if missing := [name for name in names if name not in values]:
+            raise TilingError(f"{template.name} also needs {', '.join(missing)}")
+        if baseline and given == {"template": template.name, **values}:
+            return baseline  # with the vendor's own buffer sizes and unused fields
+        if broken := self.broken_rule(template, values):
+            raise TilingError(f"illegal {template.name} tiling: {broken}")
+        return template.tiling(self.case, self.chip, values)
+
+    def template(self, name: str) -> AnyTemplate:
+        templates = {template.name: template for template in self.operator.templates}
+        if name not in templates:
+            raise TilingError(f"{self.op} has no template {name!r}; it has {', '.join(templates)}")
+        return templates[name]
+
+    def broken_rule(self, template: AnyTemplate, knobs: Knobs) -> str | None:
+        for name, _, least in template.knobs:
+            if not least <= knobs[name] <= MAX_ELEMENTS:
+                return f"{name} is {knobs[name]}, outside {least} to 2^40"
+        return first_broken(template.rules(self.case, self.chip, knobs))
+
+    def decode(
+        self, data: bytes, *, tiling_key: int, block_dim: int, workspace_bytes: int
+    ) -> AnyTiling:
+        """A tiling from raw bytes. Only the key and the length are checked: emulate it."""
+        structs = self.operator.structs
+        if tiling_key not in structs:
+            keys = ", ".join(map(str, structs))
+            raise TilingError(f"{self.op} has no tiling key {tiling_key}; it has {keys}")
+        if len(data) != (size := structs[tiling_key].size_bytes()):
+            raise TilingError(
+                f"key {tiling_key} takes {size} bytes of tiling data, not {len(data)}"
+            )
+        struct = structs[tiling_key].from_bytes(data)
+        mode = self.operator.schedule_mode(tiling_key)
+        return Tiling(int(tiling_key), int(block_dim), int(workspace_bytes), struct, mode)
+
+    def knobs_of(self, tiling: AnyTiling) -> dict[str, Any]:
+        """A tiling's knobs or, if it was decoded, the legal ones nearest to its fields."""
+        if knobs := tiling.knobs:
+            return knobs
+        self.emulate(tiling)  # fields that make no sense fault here, with a reason
+        template = self.operator.template_of(tiling)
+        found = _whole_numbers(template.recover(self.case, self.chip, tiling))
+        if broken := self.broken_rule(template, found):
+            raise TilingError(f"no legal {template.name} knobs describe these bytes: {broken}")
+        return {"template": template.name, **found}
+
+    def sample(self, n: int, seed: int = 0) -> list[AnyTiling]:
+        """Up to n distinct legal tilings, spread evenly over the templates."""
+        from autotune.space import sample  # the space is made of problems, not the reverse
+
+        return sample(self, n, np.random.default_rng(seed))
+
+    # Costs
+
+    def estimate(self, tiling: AnyTiling) -> Cost:
+        """The analytic model's prediction."""
+        knobs = self.knobs_of(tiling)
+        work = self.template(knobs["template"]).work(self.case, self.chip, knobs)
+        return analytic.estimate(work, self._tensors, self.chip)
+
+    def price_us(self, template: AnyTemplate, knobs: Knobs, rates: Rates | None = None) -> Amount:
+        """The analytic time of a table of tilings, or of one tiling at arrays of rates."""
+        work = template.work(self.case, self.chip, knobs)
+        return analytic.breakdown(work, self._tensors, self.chip, rates).total / self.chip.mhz
+
+    def emulate(
+        self, tiling: AnyTiling, inputs: Sequence[Array] | None = None, *, every_core: bool = False
+    ) -> Cost:
+        """The emulator's prediction. With inputs it takes every step, and adds the outputs.
+
+        Without, it checks the bounds of one core of each kind, or of all if `every_core` is set.
+        """
+        kernel = self.operator.template_of(tiling).kernel
+        launch = emulator.Launch(
+            partial(kernel, key=tiling.tiling_key, fields=tiling.struct, dtype=self.case.dtype),
+            self.case.inputs,
+            self.case.outputs,
+            tiling.block_dim,
+            tiling.workspace_bytes - self.operator.system_workspace_bytes(self.chip),
+            self.operator.cores_per_block,
+        )
+        warm = self._tensors.warm
+        return emulator.emulate(launch, self.chip, inputs, warm=warm, every_core=every_core)
+
+    @property
+    def bound_us(self) -> float:
+        """The bandwidth bound, which no tiling can beat."""
+        written = sum(tensor.size_bytes for tensor in self.case.outputs)
+        read = self.case.least_read_bytes
+        return bandwidth_bound_us(read, written, self.chip, warm=self._tensors.warm)
+
+    @cached_property
+    def _tensors(self) -> Footprint:
+        sizes = {t.name: t.size_bytes for t in self.case.inputs + self.case.outputs}
+        return Footprint(sizes, warm=self.l2 == "warm")
+
+
+def _whole_numbers(knobs: Mapping[str, Any]) -> dict[str, int]:
+    try:
+        return {name: whole_number(name, value) for name, value in knobs.items()}
+    except CaseError as error:
+        raise TilingError(str(error)) from None

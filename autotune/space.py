@@ -1,0 +1,154 @@
+"""The legal tilings of a problem, as one table for each template, priced by the analytic model."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from autotune.problem import AnyTemplate, AnyTiling, Problem
+from cost_models.tensors import Array
+from operators.knobs import Knobs, select, size_of
+
+_CHUNK = 16384  # the model's temporaries then stay in the CPU's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    template: AnyTemplate
+    values: Array
+    """A row for each tiling, and a column for each knob."""
+    time_us: Array
+
+    def knobs(self, row: int) -> dict[str, Any]:
+        names = (knob.name for knob in self.template.knobs)
+        return {
+            "template": self.template.name,
+            **dict(zip(names, self.values[row].tolist(), strict=True)),
+        }
+
+
+class Point(NamedTuple):
+    table: int
+    row: int
+
+
+def legal_chunks(problem: Problem, template: AnyTemplate) -> Iterator[Knobs]:
+    for table in template.space(problem.case, problem.chip):
+        for start in range(0, size_of(table), _CHUNK):
+            if chunk := keep_legal(problem, template, select(table, slice(start, start + _CHUNK))):
+                yield chunk
+
+
+def keep_legal(problem: Problem, template: AnyTemplate, table: Knobs) -> Knobs | None:
+    legal = np.ones(size_of(table), bool)
+    for name, _, least in template.knobs:
+        legal &= table[name] >= least
+    with np.errstate(all="ignore"):  # rows that broke one rule may divide by 0 in the next
+        for rule in template.rules(problem.case, problem.chip, table):
+            legal &= rule.holds
+            if not legal.any():
+                return None
+    return select(table, legal)
+
+
+def as_rows(template: AnyTemplate, table: Knobs) -> Array:
+    rows = np.empty((size_of(table), len(template.knobs)), np.int64)
+    for column, knob in enumerate(template.knobs):
+        rows[:, column] = table[knob.name]
+    return rows
+
+
+def sample(problem: Problem, n: int, rng: np.random.Generator) -> list[AnyTiling]:
+    queues = []
+    for template in problem.operator.templates:
+        if chunks := [as_rows(template, chunk) for chunk in legal_chunks(problem, template)]:
+            table = Table(template, np.concatenate(chunks), np.empty(0))
+            queues.append(map(table.knobs, rng.permutation(len(table.values))))
+    found: dict[AnyTiling, None] = {}
+    while queues and len(found) < n:
+        queue = queues.pop(0)
+        if knobs := next(queue, None):
+            found[problem.tiling(**knobs)] = None
+            queues.append(queue)
+    return list(found)
+
+
+class Space:
+    """All tables, and their map onto a unit cube in which Optuna's samplers search.
+
+    One coordinate picks the template. Each knob's coordinate then picks among the values that the
+    earlier knobs leave, so every point of the cube is a legal tiling.
+    """
+
+    def __init__(self, problem: Problem, baseline_knobs: Mapping[str, Any]) -> None:
+        self.tables: list[Table] = []
+        for template in problem.operator.templates:
+            chunks = list(legal_chunks(problem, template))
+            if template.name == baseline_knobs["template"]:
+                chunks.insert(0, {knob.name: baseline_knobs[knob.name] for knob in template.knobs})
+                self.baseline = Point(len(self.tables), 0)
+            if chunks:
+                self.tables.append(_priced(problem, template, chunks))
+        home = self.tables[self.baseline.table]
+        others = (home.values != home.values[0]).any(axis=1)
+        others[0] = True
+        self.tables[self.baseline.table] = Table(
+            home.template, home.values[others], home.time_us[others]
+        )
+        names = (knob.name for table in self.tables for knob in table.template.knobs)
+        self.axes = ("template", *dict.fromkeys(names))
+        self._narrowed = cache(self._narrow)
+
+    def __len__(self) -> int:
+        return sum(len(table.values) for table in self.tables)
+
+    def knobs(self, point: Point) -> dict[str, Any]:
+        return self.tables[point.table].knobs(point.row)
+
+    def time_us(self, point: Point) -> float:
+        return float(self.tables[point.table].time_us[point.row])
+
+    def decode(self, position: Mapping[str, float]) -> Point:
+        def rank(axis: str, options: int) -> int:
+            return min(int(position[axis] * options), options - 1)
+
+        table = rank("template", len(self.tables))
+        chosen: tuple[int, ...] = ()
+        for knob in self.tables[table].template.knobs:
+            _, options = self._narrowed(table, chosen)
+            chosen += (int(options[rank(knob.name, len(options))]),)
+        return Point(table, int(self._narrowed(table, chosen)[0][0]))
+
+    def encode(self, point: Point) -> dict[str, float]:
+        position = dict.fromkeys(self.axes, 0.5)
+        position["template"] = (point.table + 0.5) / len(self.tables)
+        table = self.tables[point.table]
+        values = tuple(table.values[point.row].tolist())
+        for column, knob in enumerate(table.template.knobs):
+            _, options = self._narrowed(point.table, values[:column])
+            position[knob.name] = float(np.searchsorted(options, values[column]) + 0.5) / len(
+                options
+            )
+        return position
+
+    def _narrow(self, table: int, chosen: tuple[int, ...]) -> tuple[Array, Array]:
+        """The rows that start with these values, and the values that the next knob has in them."""
+        values, depth = self.tables[table].values, len(chosen)
+        rows = self._narrowed(table, chosen[:-1])[0] if chosen else np.arange(len(values))
+        if chosen:
+            rows = rows[values[rows, depth - 1] == chosen[-1]]
+        return rows, np.unique(values[rows, depth]) if depth < values.shape[1] else rows
+
+
+def _priced(problem: Problem, template: AnyTemplate, chunks: list[Knobs]) -> Table:
+    rows = [as_rows(template, chunk) for chunk in chunks]
+    times = [np.broadcast_to(problem.price_us(template, chunk), size_of(chunk)) for chunk in chunks]
+    return Table(template, np.concatenate(rows), np.concatenate(times))
+
+
+def octaves(values: Array) -> Array:
+    """Knob values on the scale in which tilings are near or far."""
+    scaled: Array = np.log2(values + 0.5)
+    return scaled
