@@ -8,7 +8,7 @@ from optuna.distributions import BaseDistribution, FloatDistribution
 from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial, TrialState
 
-from autotune.space import Point, Space, Table, octaves
+from autotune.space import Point, Space, Table, octaves, row_hashes
 from cost_models.tensors import Array
 
 UNIT = FloatDistribution(0, 1)
@@ -90,7 +90,7 @@ def _shortlist(table: Table, at_least: int) -> Array:
     enough = np.partition(table.time_us, min(count, len(table.time_us)) - 1)[:count].max()
     rows = np.flatnonzero(table.time_us <= max(enough, table.time_us.min() * _CONTENDING))
     rows = rows[np.argsort(table.time_us[rows], kind="stable")]
-    cells = octaves(table.values[rows]).astype(np.int64) @ 41 ** np.arange(table.values.shape[1])
+    cells = row_hashes(octaves(table.values[rows]).astype(np.int64))
     winners = np.sort(np.unique(cells, return_index=True)[1])
     chosen: Array = rows[np.union1d(np.arange(min(count, len(rows))), winners[:count])]
     return chosen

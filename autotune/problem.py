@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from autotune.spelling import describe, read_case, whole_number
+from autotune.spelling import describe, read_case, spelled, whole_number
 from cost_models import analytic, emulator
 from cost_models.arith import Amount
 from cost_models.chip import Chip, Rates
@@ -43,15 +43,23 @@ class Problem:
         if chip.family not in operator.families:
             raise CaseError(
                 f"the {operator.name} kernel is not built for {chip.name}; "
-                f"it runs on {' and '.join(operator.families)} chips, such as {operator.default_chip}"
+                f"use a chip of the {' or '.join(operator.families)} family"
             )
         if l2 not in ("cold", "warm"):
             raise CaseError(f"l2 must be cold or warm, not {l2!r}")
         parsed = read_case(operator.name, operator.case_type, case)
         vars(self).update(op=operator.name, case=parsed, chip=chip, l2=l2)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Problem, chip=self.chip, l2=self.l2, **self.keywords), (self.op,)
+
     def __str__(self) -> str:
         return f"{self.op} {describe(self.case)} on {self.chip.name}"
+
+    @property
+    def name(self) -> str:
+        """What a case is called when the user gave it no name."""
+        return f"{self.op}_{spelled('shape', self.case.shape)}_{self.case.dtype}"
 
     @cached_property
     def operator(self) -> AnyOperator:

@@ -1,20 +1,26 @@
 """The Optuna study of one case: the baseline first, then a new legal tiling for every trial."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import optuna
 from optuna.samplers import BaseSampler
+from optuna.storages import BaseStorage
+from optuna.trial import TrialState
 
 from autotune.guided import UNIT, GuidedSampler
 from autotune.problem import AnyTiling, Problem
 from autotune.result import Trial
 from autotune.settings import Settings
-from autotune.space import Point, Space, octaves
+from autotune.space import Point, Space
+
+Measure: TypeAlias = Callable[[Problem, AnyTiling], float | Sequence[float]]
+"""Times a tiling on a card, in microseconds: one figure, or one for each repeat."""
 
 
 def search(
-    problem: Problem, space: Space, settings: Settings, objective: Callable[[AnyTiling], float]
+    problem: Problem, space: Space, settings: Settings, measure: Measure | None = None
 ) -> tuple[optuna.Study, tuple[Trial, ...]]:
     study = new_study(str(problem), _sampler(space, settings))
     study.enqueue_trial(space.encode(space.baseline))
@@ -22,22 +28,48 @@ def search(
     tried: set[Point] = set()
     for _ in range(min(settings.trials, len(space))):
         asked = study.ask(dict.fromkeys(space.axes, UNIT))
-        point = _nearest_untried(space, space.decode(asked.params), tried)
+        point = nearest_untried(space, space.decode(asked.params), tried)
         tried.add(point)
         tiling = problem.tiling(**space.knobs(point))
         if tiling not in trials:  # different knob values can give the same bytes
-            trials[tiling] = Trial(asked.number, tiling, space.time_us(point), objective(tiling))
+            times_us = space.time_us(point), problem.emulate(tiling).time_us
+            measured = _measure(measure, problem, tiling) if measure else ((), None)
+            trials[tiling] = Trial(asked.number, tiling, *times_us, *measured)
         asked.set_user_attr("point", list(point))
         asked.set_user_attr("knobs", tiling.knobs)
-        study.tell(asked, trials[tiling].emulated_us)
+        if time_us := trials[tiling].time_us("measured" if measure else "predicted"):
+            study.tell(asked, time_us)
+        else:
+            asked.set_user_attr("failure", trials[tiling].barred)
+            study.tell(asked, state=TrialState.FAIL)
     return study, tuple(trials.values())
 
 
-def new_study(name: str, sampler: BaseSampler | None = None) -> optuna.Study:
+def _measure(
+    measure: Measure, problem: Problem, tiling: AnyTiling
+) -> tuple[tuple[float, ...], str | None]:
+    """The repeats, or why there are none."""
+    try:
+        repeats = np.atleast_1d(np.asarray(measure(problem, tiling), float))
+    except Exception as error:  # the user's code may fail in any way, and the study goes on
+        return (), f"failed to be measured: {error or type(error).__name__}"
+    if not repeats.size or not (np.isfinite(repeats) & (repeats > 0)).all():
+        return (), f"failed to be measured: {repeats.tolist()} are not positive times"
+    return tuple(repeats.ravel().tolist()), None
+
+
+def new_study(
+    name: str,
+    sampler: BaseSampler | None = None,
+    storage: BaseStorage | None = None,
+    objectives: int = 1,
+) -> optuna.Study:
     verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.WARNING)  # it would announce every study
     try:
-        return optuna.create_study(study_name=name, direction="minimize", sampler=sampler)
+        return optuna.create_study(
+            study_name=name, directions=["minimize"] * objectives, sampler=sampler, storage=storage
+        )
     finally:
         optuna.logging.set_verbosity(verbosity)
 
@@ -57,15 +89,16 @@ def _sampler(space: Space, settings: Settings) -> BaseSampler:
     return samplers.RandomSampler(seed=seed)
 
 
-def _nearest_untried(space: Space, point: Point, tried: Collection[Point]) -> Point:
+def nearest_untried(space: Space, point: Point, tried: Collection[Point]) -> Point:
     """Samplers repeat themselves on discrete spaces. A repeat is spent on its nearest neighbour."""
     if point not in tried:
         return point
     for step in range(len(space.tables)):
         number = (point.table + step) % len(space.tables)
-        values = space.tables[number].values
-        target = values[point.row if step == 0 else len(values) // 2]
-        distances = np.abs(octaves(values) - octaves(target)).sum(axis=1)
+        places = space.tables[number].places
+        distances = np.abs(places - places[point.row if step == 0 else len(places) // 2]).sum(
+            axis=1
+        )
         distances[[row for table, row in tried if table == number]] = np.inf
         if distances.min() < np.inf:
             return Point(number, int(distances.argmin()))

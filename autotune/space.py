@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from autotune import limits
 from autotune.problem import AnyTemplate, AnyTiling, Problem
+from autotune.settings import Settings
+from cost_models.chip import Chip
 from cost_models.tensors import Array
+from operators.case import Case
 from operators.knobs import Knobs, select, size_of
 
 _CHUNK = 16384  # the model's temporaries then stay in the CPU's cache
@@ -20,6 +24,10 @@ class Table:
     values: Array
     """A row for each tiling, and a column for each knob."""
     time_us: Array
+
+    @cached_property
+    def places(self) -> Array:
+        return octaves(self.values).astype(np.float32)
 
     def knobs(self, row: int) -> dict[str, Any]:
         names = (knob.name for knob in self.template.knobs)
@@ -34,23 +42,27 @@ class Point(NamedTuple):
     row: int
 
 
-def legal_chunks(problem: Problem, template: AnyTemplate) -> Iterator[Knobs]:
-    for table in template.space(problem.case, problem.chip):
+def legal_chunks(problem: Problem, template: AnyTemplate, settings: Settings) -> Iterator[Knobs]:
+    chip = limits.capped_chip(problem.chip, settings)
+    for table in template.space(problem.case, chip):
         for start in range(0, size_of(table), _CHUNK):
-            if chunk := keep_legal(problem, template, select(table, slice(start, start + _CHUNK))):
-                yield chunk
+            chunk = limits.clamped(select(table, slice(start, start + _CHUNK)), settings)
+            if (legal := is_legal(problem.case, chip, template, chunk)).any():
+                chunk = select(chunk, legal)
+                if (allowed := limits.within_limits(problem, template, chunk, settings)).any():
+                    yield chunk if allowed.all() else select(chunk, allowed)
 
 
-def keep_legal(problem: Problem, template: AnyTemplate, table: Knobs) -> Knobs | None:
+def is_legal(case: Case, chip: Chip, template: AnyTemplate, table: Knobs) -> Array:
     legal = np.ones(size_of(table), bool)
     for name, _, least in template.knobs:
         legal &= table[name] >= least
     with np.errstate(all="ignore"):  # rows that broke one rule may divide by 0 in the next
-        for rule in template.rules(problem.case, problem.chip, table):
+        for rule in template.rules(case, chip, table):
             legal &= rule.holds
             if not legal.any():
-                return None
-    return select(table, legal)
+                break
+    return legal
 
 
 def as_rows(template: AnyTemplate, table: Knobs) -> Array:
@@ -63,7 +75,9 @@ def as_rows(template: AnyTemplate, table: Knobs) -> Array:
 def sample(problem: Problem, n: int, rng: np.random.Generator) -> list[AnyTiling]:
     queues = []
     for template in problem.operator.templates:
-        if chunks := [as_rows(template, chunk) for chunk in legal_chunks(problem, template)]:
+        if chunks := [
+            as_rows(template, chunk) for chunk in legal_chunks(problem, template, Settings())
+        ]:
             table = Table(template, np.concatenate(chunks), np.empty(0))
             queues.append(map(table.knobs, rng.permutation(len(table.values))))
     found: dict[AnyTiling, None] = {}
@@ -82,21 +96,18 @@ class Space:
     earlier knobs leave, so every point of the cube is a legal tiling.
     """
 
-    def __init__(self, problem: Problem, baseline_knobs: Mapping[str, Any]) -> None:
+    def __init__(
+        self, problem: Problem, baseline_knobs: Mapping[str, Any], settings: Settings
+    ) -> None:
         self.tables: list[Table] = []
+        allowed = limits.allowed_templates(problem, settings)
         for template in problem.operator.templates:
-            chunks = list(legal_chunks(problem, template))
+            chunks = list(legal_chunks(problem, template, settings)) if template in allowed else []
             if template.name == baseline_knobs["template"]:
                 chunks.insert(0, {knob.name: baseline_knobs[knob.name] for knob in template.knobs})
                 self.baseline = Point(len(self.tables), 0)
             if chunks:
                 self.tables.append(_priced(problem, template, chunks))
-        home = self.tables[self.baseline.table]
-        others = (home.values != home.values[0]).any(axis=1)
-        others[0] = True
-        self.tables[self.baseline.table] = Table(
-            home.template, home.values[others], home.time_us[others]
-        )
         names = (knob.name for table in self.tables for knob in table.template.knobs)
         self.axes = ("template", *dict.fromkeys(names))
         self._narrowed = cache(self._narrow)
@@ -143,9 +154,18 @@ class Space:
 
 
 def _priced(problem: Problem, template: AnyTemplate, chunks: list[Knobs]) -> Table:
-    rows = [as_rows(template, chunk) for chunk in chunks]
+    """The chunks as one table, in their order, with each tiling once."""
+    rows = np.concatenate([as_rows(template, chunk) for chunk in chunks])
     times = [np.broadcast_to(problem.price_us(template, chunk), size_of(chunk)) for chunk in chunks]
-    return Table(template, np.concatenate(rows), np.concatenate(times))
+    first = np.sort(np.unique(row_hashes(rows), return_index=True)[1])
+    return Table(template, rows[first], np.concatenate(times)[first])
+
+
+def row_hashes(rows: Array) -> Array:
+    """One 64-bit number for each row, which sorts far faster than the rows do."""
+    weights = np.random.default_rng(0).integers(2**62, size=rows.shape[1]) * 2 + 1
+    hashes: Array = rows @ weights
+    return hashes
 
 
 def octaves(values: Array) -> Array:

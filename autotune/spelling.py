@@ -1,11 +1,13 @@
 """A case's values as people type them: shapes, dtypes, whole numbers and flags."""
 
 import dataclasses
+import difflib
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
+from functools import cache
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_type_hints
 
 from cost_models.errors import CaseError
 from cost_models.tensors import ITEM_BYTES
@@ -26,7 +28,8 @@ _FLAGS = {
     **dict.fromkeys(["true", "yes", "y", "1"], True),
     **dict.fromkeys(["false", "no", "n", "0"], False),
 }
-_WHOLE = re.compile(r"([+-]?\d{1,30})(\.0*)?")  # spreadsheets and pandas write 1 as 1.0
+_SEPARATORS = (r"[x*\N{MULTIPLICATION SIGN}]", ",", ";")
+_WHOLE = re.compile(r"([+-]?\d{1,30})(\.00?)?")  # 1.0 is how pandas saves 1, but 1.000 may be 1000
 
 
 def plain(value: object) -> str:
@@ -48,7 +51,11 @@ def whole_numbers(name: str, value: object) -> tuple[int, ...]:
         parts = list(value)
     else:
         text = plain(value).removeprefix("torch.size").strip("[]() ").removesuffix(",")
-        parts = re.split(r"\s*[x\N{MULTIPLICATION SIGN}*,]\s*|\s+", text) if text else []
+        if re.search(r"\d,0\d", text):
+            raise CaseError(f"{name} {value!r} seems to have a thousands separator: remove it")
+        # One kind of separator only, so that 8x1,280 is not taken for three axes.
+        separator = next((s for s in _SEPARATORS if re.search(s, text)), r"\s+")
+        parts = re.split(separator, text) if text else []
     try:
         return tuple(whole_number(name, part) for part in parts)
     except CaseError:
@@ -78,6 +85,13 @@ _READERS: Mapping[object, Callable[[str, object], object]] = {
 }
 
 
+@cache
+def _readers(case_type: Any) -> Mapping[str, Callable[[str, object], object]]:
+    types = get_type_hints(case_type)
+    by_type = {field.name: _READERS[types[field.name]] for field in dataclasses.fields(case_type)}
+    return by_type | {"dtype": dtype_name}
+
+
 def read_case(op: str, case_type: type[C], keywords: Mapping[str, Any]) -> C:
     fields = {field.name: field for field in dataclasses.fields(case_type)}
     if unknown := [name for name in keywords if name not in fields]:
@@ -85,7 +99,7 @@ def read_case(op: str, case_type: type[C], keywords: Mapping[str, Any]) -> C:
     required = (name for name, field in fields.items() if field.default is dataclasses.MISSING)
     if missing := [name for name in required if name not in keywords]:
         raise CaseError(f"{op} needs {' and '.join(missing)}")
-    readers = {name: _READERS[field.type] for name, field in fields.items()} | {"dtype": dtype_name}
+    readers = _readers(case_type)
     values: dict[str, Any] = {name: readers[name](name, value) for name, value in keywords.items()}
     return case_type(**values)
 
@@ -105,3 +119,11 @@ def describe(case: Case) -> str:
         if (value := getattr(case, field.name)) != field.default
     )
     return " ".join([spelled("shape", case.shape), case.dtype, *rest])
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A hint for a misspelt word, to follow an error message."""
+    known = list(known)
+    if close := difflib.get_close_matches(word, known, n=1):
+        return f"did you mean {close[0]}?"
+    return f"it takes {', '.join(known)}"

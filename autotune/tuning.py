@@ -1,70 +1,70 @@
-"""Tuning one case: search, pick the winner, check it and judge the gain."""
+"""Tuning one case, from the vendor's tiling to a verdict."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
-from autotune.checking import check
-from autotune.problem import AnyTiling, Problem
-from autotune.result import Result, Trial, changed_knobs
-from autotune.search import search
+from autotune import limits
+from autotune.judging import judged
+from autotune.problem import Problem
+from autotune.result import Result, Trial
+from autotune.search import Measure, search
 from autotune.settings import Settings
 from autotune.space import Space
-
-NEAR_BEST = 1.005
-LEAST_GAIN = 1.03
-"""Repeats on silicon differ by up to 3%, so a smaller gain is a tie."""
+from cost_models.errors import CaseError, TilingError
 
 
 def tune(
     problem: Problem,
-    *,
     sampler: str = "guided",
     trials: int = 24,
     seed: int = 0,
+    *,
     full_check: bool = False,
+    knobs: Mapping[str, Any] | None = None,
+    max_cores: int | None = None,
+    max_ub_bytes: int | None = None,
+    max_workspace_bytes: int | None = None,
+    measure: Measure | None = None,
 ) -> Result:
-    """Search the problem's tilings for the one that the emulator predicts to be fastest."""
-    return tune_with(problem, Settings(sampler, trials, seed, full_check))
+    """Search the problem's tilings for the fastest. `Settings` describes the options.
+
+    The emulator's time is the objective, unless `measure(problem, tiling)` times trials on a card.
+    """
+    caps = max_cores, max_ub_bytes, max_workspace_bytes
+    settings = Settings(sampler, trials, seed, full_check, knobs or {}, *caps)
+    limits.check_knob_names(settings, [problem.operator])
+    return tune_with(problem, settings, measure)
 
 
-def tune_with(problem: Problem, settings: Settings) -> Result:
-    heuristic, baseline = problem.heuristic(), problem.baseline()
-    if baseline is None:
-        return Result(problem, settings, "unsupported", heuristic)
-    space = Space(problem, problem.knobs_of(baseline))
-    study, trials = search(problem, space, settings, lambda t: problem.emulate(t).time_us)
-    tuned = _winner(trials)
-    value_check = check(problem, tuned, seed=settings.seed, whole=settings.full_check)
-    if heuristic.fault or heuristic.hazard:
-        verdict = "repaired"
-    else:
-        verdict = "tie" if tuned is baseline else "uncertain"
-    return Result(
-        problem,
-        settings,
-        verdict,
-        heuristic,
-        baseline,
-        tuned,
-        trials,
-        value_check,
-        len(space),
-        study,
+def tune_with(problem: Problem, settings: Settings, measure: Measure | None = None) -> Result:
+    notes = dict(problem.operator.notes(problem.case, problem.chip))
+    try:
+        heuristic = problem.heuristic()
+    except CaseError as crash:
+        heuristic, notes["vendor"] = None, str(crash)
+    baseline = problem.baseline()
+    result = Result(
+        problem, settings, "unsupported", heuristic, baseline, notes=notes, name=problem.name
     )
+    if baseline is None:
+        return result
+    space = Space(problem, problem.knobs_of(baseline), settings)
+    study, (first, *others) = search(problem, space, settings, measure)
+    if measure and not first.measured_us:
+        raise TilingError(f"there is nothing to compare with: the baseline {first.barred}")
+    if not _within_limits(problem, first, settings):
+        first = replace(first, barred="is outside the limits")
+        notes["limits"] = "the vendor's tiling is outside them, so the best within them wins"
+    return judged(replace(result, trials=(first, *others), space_size=len(space), study=study))
 
 
-def _winner(trials: Sequence[Trial]) -> AnyTiling:
-    """Of the trials near the best, the one nearest the baseline, which is the easiest to review."""
-    baseline = trials[0]
-    best_us = min(trial.emulated_us for trial in trials)
-    limit_us = min(best_us * NEAR_BEST, baseline.emulated_us / LEAST_GAIN)
-    finalists = [trial for trial in trials if trial.emulated_us <= limit_us] or [baseline]
-    return min(
-        finalists, key=lambda t: (*_distance(baseline.tiling, t.tiling), t.emulated_us)
-    ).tiling
-
-
-def _distance(before: AnyTiling, after: AnyTiling) -> tuple[bool, int, float]:
-    changes = changed_knobs(before, after)
-    ratios = ((new + 1) / (old + 1) for old, new in changes.values() if isinstance(old, int))
-    return "template" in changes, len(changes), sum(abs(math.log(ratio)) for ratio in ratios)
+def _within_limits(problem: Problem, baseline: Trial, settings: Settings) -> bool:
+    knobs = problem.knobs_of(baseline.tiling)
+    template = problem.template(knobs.pop("template"))
+    cores = baseline.tiling.block_dim * problem.operator.cores_per_block
+    if settings.max_cores and knobs.get("cores", cores) > settings.max_cores:
+        return False
+    if settings.max_ub_bytes and problem.emulate(baseline.tiling).ub_bytes > settings.max_ub_bytes:
+        return False
+    return bool(limits.within_limits(problem, template, knobs, settings).all())

@@ -1,6 +1,7 @@
 """Chips: the facts that a heuristic is told, and the timing parameters that the models use."""
 
 import configparser
+import json
 import math
 import tomllib
 from collections.abc import Mapping
@@ -16,6 +17,8 @@ from cost_models.errors import CaseError
 
 Rates: TypeAlias = Mapping[str, Amount]
 """Timing parameters in cycles and bytes. Arrays price many variants of a chip at once."""
+
+FORMAT_VERSION = 1
 
 # Each overridable fact with its limits, which lie well beyond any real part.
 _FACTS = {
@@ -67,16 +70,54 @@ class Chip:
 
     @staticmethod
     def load(name_or_ini: "str | Path | Chip", **overrides: float) -> "Chip":
-        """A built-in chip or a CANN platform file, with facts or timing parameters overridden."""
+        """A built-in chip, a CANN platform `.ini` or a calibrated `.json`, with overrides.
+
+        An override sets a fact, such as `cores`, or a timing parameter, such as `hbm_rate`.
+        """
         if isinstance(name_or_ini, Chip):
             chip = name_or_ini
         elif Path(name_or_ini).suffix.lower() == ".ini":
             chip = _read_platform(Path(name_or_ini))
+        elif Path(name_or_ini).suffix.lower() == ".json":
+            chip = _read_chip_file(Path(name_or_ini))
         else:
             chip = _built_in(str(name_or_ini))
         for name, value in overrides.items():
             chip = _override(chip, name, value)
         return chip
+
+    def to_record(self) -> dict[str, Any]:
+        """The chip as JSON data, which is also the format of a chip file."""
+        parameters = {
+            p.name: {"value": p.value, "range": [p.low, p.high], "evidence": p.evidence}
+            for p in self.parameters
+        }
+        facts = {name: getattr(self, name) for name in ("name", "family", "arch", *_FACTS)}
+        return {"format_version": FORMAT_VERSION, **facts, "parameters": parameters}
+
+    @staticmethod
+    def from_record(record: Mapping[str, Any]) -> "Chip":
+        """A parameter that the record lacks keeps its shipped value."""
+        if (version := record["format_version"]) > FORMAT_VERSION:
+            raise CaseError(f"chip format {version} is newer than this version of autotune reads")
+
+        def stored(shipped: Parameter) -> Parameter:
+            entry = record["parameters"].get(shipped.name)
+            if entry is None:
+                return shipped
+            value, (low, high) = float(entry["value"]), map(float, entry["range"])
+            if not 0 <= low <= value <= high < math.inf or (low == 0 < shipped.low):
+                raise CaseError(f"{shipped.name} needs a positive value inside its range")
+            same = (value, low, high) == (shipped.value, shipped.low, shipped.high)
+            source = shipped.source if same else "a stored chip"
+            evidence = str(entry["evidence"])
+            return replace(
+                shipped, value=value, low=low, high=high, evidence=evidence, source=source
+            )
+
+        blank = _blank(str(record["name"]), str(record["family"]), record["arch"])
+        chip = Chip.load(blank, **{name: record[name] for name in _FACTS})
+        return replace(chip, parameters=tuple(map(stored, chip.parameters)))
 
     @cached_property
     def rates(self) -> Rates:
@@ -101,43 +142,58 @@ def _data(name: str) -> dict[str, Any]:
 def _built_in(name: str) -> Chip:
     for known, facts in _data("chips")["chips"].items():
         if name.strip().lower() in (known.lower(), known.lower().removeprefix("ascend")):
-            return _assemble(known, **facts)
+            return _from_platform(known, **facts)
     known = ", ".join(chip_names())
     raise CaseError(f"unknown chip {name!r}: give a CANN platform .ini file or one of {known}")
 
 
 def _read_platform(path: Path) -> Chip:
-    ini = configparser.ConfigParser(strict=False, interpolation=None, allow_no_value=True)
+    ini = configparser.ConfigParser(
+        strict=False, interpolation=None, allow_no_value=True, inline_comment_prefixes=("#", ";")
+    )
     try:
         ini.read_string(path.read_text("utf-8-sig"), path.name)
-        arch = ini.getint("version", "NpuArch")
-        if str(arch) not in _data("chips")["arch"]:
-            raise CaseError(f"{path}: architecture {arch} has no timing model; 2201 and 3510 do")
-        chip = _assemble(
+        return _from_platform(
             ini.get("version", "SoC_version"),
             family=ini.get("version", "Short_SoC_version"),
-            arch=arch,
+            arch=ini.getint("version", "NpuArch"),
             cores=ini.getint("SoCInfo", "vector_core_cnt"),
             mhz=ini.getint("AICoreSpec", "cube_freq"),
             ub_size=ini.getint("AICoreSpec", "ub_size"),
             l2_mib=ini.getint("SoCInfo", "l2_size") / 2**20,
         )
-    except (OSError, ValueError, TypeError, configparser.Error) as error:
+    except (OSError, ValueError, TypeError, configparser.Error, CaseError) as error:
         cause = " ".join(str(error).split())
-        raise CaseError(f"cannot read the platform file {path}: {cause}") from error
-    return Chip.load(chip, **{name: getattr(chip, name) for name in _FACTS})  # checks the limits
+        raise CaseError(f"cannot use the platform file {path}: {cause}") from error
 
 
-def _assemble(
+def _read_chip_file(path: Path) -> Chip:
+    try:
+        return Chip.from_record(json.loads(path.read_bytes()))
+    except KeyError as error:
+        raise CaseError(f"cannot use the chip file {path}: it has no {error}") from error
+    except (OSError, ValueError, TypeError, AttributeError, CaseError) as error:
+        raise CaseError(f"cannot use the chip file {path}: {error}") from error
+
+
+def _from_platform(
     name: str, *, family: str, arch: int, cores: int, mhz: int, ub_size: int, l2_mib: float
 ) -> Chip:
+    blank = _blank(name, family, arch)
+    ub_bytes = ub_size - _data("chips")["arch"][str(arch)]["ub_reserved_bytes"]
+    return Chip.load(blank, cores=cores, mhz=mhz, ub_bytes=ub_bytes, l2_bytes=round(l2_mib * 2**20))
+
+
+@cache
+def _blank(name: str, family: str, arch: int) -> Chip:
+    """What follows from a chip's name and architecture alone."""
+    if str(arch) not in _data("chips")["arch"]:
+        raise CaseError(f"architecture {arch} has no timing model; 2201 and 3510 do")
     shared = dict(_data("chips")["arch"][str(arch)])
-    ub_bytes = ub_size - shared.pop("ub_reserved_bytes")
-    parameters = tuple(
-        _parameter(*entry, name, arch) for entry in (_data("timing") | _data("engines")).items()
-    )
-    l2_bytes = round(l2_mib * 2**20)
-    return Chip(name, family, arch, cores, mhz, ub_bytes, l2_bytes, parameters=parameters, **shared)
+    del shared["ub_reserved_bytes"]
+    tables = _data("timing") | _data("engines")
+    parameters = tuple(_parameter(*entry, name, arch) for entry in tables.items())
+    return Chip(name, family, arch, 0, 0, 0, 0, parameters=parameters, **shared)
 
 
 def _parameter(name: str, table: dict[str, Any], chip_name: str, arch: int) -> Parameter:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from cost_models.arith import Amount
 from cost_models.chip import Rates
@@ -10,6 +11,12 @@ from cost_models.tensors import Array
 
 PIPES = ("mte2", "vec", "mte3", "scalar")
 """A core's pipes, under msprof's names."""
+
+
+class Buffer(NamedTuple):
+    name: str
+    start: int
+    end: int
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,12 @@ class Cost:
     """Totals over all cores, except `barriers`, which one core passes."""
     outputs: tuple[Array, ...] | None = field(default=None, repr=False, compare=False)
     """The output tensors of a value run."""
+    buffers: tuple[Buffer, ...] = field(default=(), repr=False)
+    """The emulator's map of UB."""
+
+    @property
+    def ub_bytes(self) -> int:
+        return max((buffer.end for buffer in self.buffers), default=0)
 
 
 def launch_cycles(block_dim: Amount, rates: Rates) -> Amount:

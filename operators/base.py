@@ -1,9 +1,10 @@
 """What an operator supplies: the vendor's heuristic, and a template for each data flow."""
 
+import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from cost_models.analytic import Work
 from cost_models.chip import Chip
 from cost_models.emulator import Core
 from cost_models.tensors import Array
-from operators.case import Case
+from operators.case import Call, Case
 from operators.knobs import Knob, Knobs, Rule
 from operators.structs import Struct
 from operators.tiling import Tiling
@@ -96,7 +97,9 @@ class Rounding(ABC, Generic[C]):
 class Operator(ABC, Generic[C, S]):
     name: str
     vendor_names: tuple[str, ...]
-    """What profiles and test lists call it."""
+    """What profiles call it."""
+    api_names: tuple[str, ...] = ()
+    """What test lists and people also call it. In a profile these may be other operators."""
     case_type: type[C]
     families: tuple[str, ...]
     """The chip families that its kernel is built for."""
@@ -132,6 +135,16 @@ class Operator(ABC, Generic[C, S]):
     def rounding(self, case: C) -> Rounding[C] | None:
         """None if every tiling gives the same bits for this case."""
         return None
+
+    def keywords(self, call: Call) -> dict[str, Any]:
+        """The case of a call that a profile or test list describes.
+
+        What the call leaves out is inferred only where its shapes settle it. Otherwise this raises
+        a `CaseError` that lists the candidates.
+        """
+        names = {field.name for field in dataclasses.fields(self.case_type)}
+        given = {name: value for name, value in call.attributes.items() if name in names}
+        return {**given, "shape": call.shapes[0], "dtype": call.dtypes[0]}
 
     def notes(self, case: C, chip: Chip) -> Mapping[str, str]:
         """What a user should know beside this case's result, by topic."""

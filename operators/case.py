@@ -2,8 +2,9 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -61,6 +62,15 @@ class Case(ABC):
             if wrong := np.count_nonzero(got.view(bits) != np.asarray(want).view(bits)):
                 return f"{wrong} of the {got.size} elements of {tensor.name} differ from NumPy's"
         return None
+
+
+class Call(NamedTuple):
+    """What a profile or a test list says of one call. A profile has no attributes."""
+
+    shapes: tuple[tuple[int, ...], ...]
+    dtypes: tuple[str, ...]
+    output_shapes: tuple[tuple[int, ...], ...]
+    attributes: Mapping[str, Any]
 
 
 def check_shape(name: str, shape: tuple[int, ...]) -> None:

@@ -1,9 +1,10 @@
-"""Finds the operators: each subpackage here exports one as `OPERATOR`."""
+"""Finds the operators: our own subpackages, and other packages' entry points."""
 
 import importlib
 import pkgutil
 from collections.abc import Mapping
 from functools import cache
+from importlib.metadata import entry_points
 from typing import Any, TypeAlias
 
 import operators
@@ -12,21 +13,41 @@ from operators.base import Operator
 
 AnyOperator: TypeAlias = Operator[Any, Any]
 
+ENTRY_POINTS = "ascend_autotune.operators"
+
 
 @cache
 def all_operators() -> Mapping[str, AnyOperator]:
     packages = (module.name for module in pkgutil.iter_modules(operators.__path__) if module.ispkg)
-    found = (importlib.import_module(f"operators.{name}").OPERATOR for name in packages)
-    return {operator.name: operator for operator in found}
+    ours = [importlib.import_module(f"operators.{name}").OPERATOR for name in packages]
+    theirs = [point.load() for point in entry_points(group=ENTRY_POINTS)]
+    return {operator.name: operator for operator in ours + theirs}
+
+
+def operator_named(name: str, *, in_profile: bool = False) -> AnyOperator | None:
+    """An operator by our name for it or the vendor's, in any letter case."""
+    return _by_name(in_profile).get(folded(name))
 
 
 def find_operator(name: str) -> AnyOperator:
-    """An operator by our name for it or the vendor's, in any letter case."""
-    for operator in all_operators().values():
-        if _folded(name) in map(_folded, (operator.name, *operator.vendor_names)):
-            return operator
+    if operator := operator_named(name):
+        return operator
     raise CaseError(f"unknown operator {name!r}; the operators are {', '.join(all_operators())}")
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """A name without case, spaces or punctuation."""
     return "".join(filter(str.isalnum, str(name).lower()))
+
+
+@cache
+def _by_name(in_profile: bool) -> Mapping[str, AnyOperator]:
+    return {
+        folded(name): operator
+        for operator in all_operators().values()
+        for name in (
+            operator.name,
+            *operator.vendor_names,
+            *(() if in_profile else operator.api_names),
+        )
+    }

@@ -15,6 +15,7 @@ from cost_models import instructions
 from cost_models.arith import align_up
 from cost_models.chip import Chip
 from cost_models.copies import Copy
+from cost_models.cost import Buffer
 from cost_models.emulator.dma import Level, Transfer
 from cost_models.emulator.memory import Pointer, Span, junk
 from cost_models.emulator.trace import BARRIER, Pipe, Recording, Repeat, Step
@@ -60,6 +61,7 @@ class Core:
                 f"the buffer '{name}' ends at byte {end} of UB, which has {self.chip.ub_bytes}"
             )
         self._buffers.append(Pointer(name, self._ub, len(self._buffers), base, end, base))
+        self._recording.buffers[Buffer(name, base, end)] = None
         return self._buffers[-1]
 
     def release(self) -> None:

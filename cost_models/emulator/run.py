@@ -64,6 +64,7 @@ def emulate(
         raise KernelFault("the kernel divides by a field that is 0") from error
     footprint = Footprint(launch.size_bytes, warm, recording.working_set_bytes)
     cost = time_run(traces, recording, footprint, chip, launch.block_dim)
+    cost = replace(cost, buffers=tuple(recording.buffers))
     if values is None:
         return cost
     outputs = (

@@ -10,6 +10,7 @@ from enum import IntEnum
 from typing import NamedTuple, TypeAlias, cast
 
 from cost_models.copies import Copy
+from cost_models.cost import Buffer
 from cost_models.instructions import Ops
 
 Trace: TypeAlias = tuple[int, ...]
@@ -51,6 +52,7 @@ class Recording:
         self.nodes: list[Step | Repeat | None] = [None]
         self.alike: dict[Hashable, int] = {}
         self.working_set_bytes: dict[str, int] = {}
+        self.buffers: dict[Buffer, None] = {}
         self._numbers: dict[Step | Repeat, int] = {}
         self._tallies: dict[int, Counter[int]] = {}
         self._splits: dict[int, list[Trace]] = {BARRIER: [(), ()]}

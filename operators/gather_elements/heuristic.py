@@ -33,7 +33,7 @@ _MOST_X_PER_INDEX = 256
 
 _NOT_FLATTENABLE = "not_flattenable: the index is shorter than x on an axis that this key merges"
 _STRIDE_OVERFLOW = "stride_overflow: the gap between two rows of a tile does not fit 32 bits"
-_SCRATCH_OVERLAP = "scratch_overlap: scratch runs into the buffer that a store may still be reading"
+_SCRATCH_OVERLAP = "scratch_overlap: index scratch spills into the buffer that a store is reading"
 _ROWS_FROM_X = "rows_from_x: rows are counted in x, so the kernel runs past the index and y"
 
 

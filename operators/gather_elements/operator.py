@@ -1,11 +1,14 @@
 """GatherElements as the registry sees it."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from cost_models.chip import Chip
+from cost_models.errors import CaseError
 from operators.base import Operator, Template
+from operators.case import Call
 from operators.gather_elements import heuristic as vendor
 from operators.gather_elements.case import GatherCase
 from operators.gather_elements.fields import Fields
@@ -15,7 +18,8 @@ from operators.tiling import Tiling
 
 class GatherElements(Operator[GatherCase, Fields]):
     name = "gather_elements"
-    vendor_names = ("GatherElementsV2", "aclnnGather")
+    vendor_names = ("GatherElementsV2",)
+    api_names = ("Gather", "aclnnGather", "torch.gather")
     case_type = GatherCase
     families = ("Ascend910B", "Ascend910_93")
     default_chip = "Ascend910B2"
@@ -47,6 +51,14 @@ class GatherElements(Operator[GatherCase, Fields]):
             return vendor.ONE_INDEX if f.one_index else vendor.BATCH
         return vendor.X_RESIDENT if f.x_slices == 1 else vendor.X_SLICED
 
+    def keywords(self, call: Call) -> dict[str, Any]:
+        if len(call.shapes) < 2:
+            raise CaseError("the row has no shape for the index")
+        shape, index_shape = call.shapes[:2]
+        given = [call.attributes[n] for n in ("dim", "axis", "batch_dims") if n in call.attributes]
+        axis = given[0] if given else _inferred_axis(shape, index_shape)
+        return {"shape": shape, "dtype": call.dtypes[0], "index_shape": index_shape, "axis": axis}
+
     def notes(self, case: GatherCase, chip: Chip) -> Mapping[str, str]:
         return {"reached by aclnnGather": route(case)}
 
@@ -67,3 +79,14 @@ class GatherElements(Operator[GatherCase, Fields]):
         return GatherCase(
             shape=tuple(shape), index_shape=tuple(index_shape), axis=axis, dtype=dtype
         )
+
+
+def _inferred_axis(shape: tuple[int, ...], index_shape: tuple[int, ...]) -> int:
+    """The axis on which the index is longer than x or, failing that, the only one that differs."""
+    pairs = list(enumerate(zip(shape, index_shape, strict=False)))
+    longer = [axis for axis, (x, index) in pairs if index > x]
+    differing = [axis for axis, (x, index) in pairs if index != x]
+    candidates = longer or differing or [axis for axis, (x, _) in pairs if x > 1] or [0]
+    if len(candidates) > 1:
+        raise CaseError(f"the shapes do not settle the axis: {' or '.join(map(str, candidates))}")
+    return candidates[0]

@@ -1,12 +1,16 @@
 """The vendor's choice of block dim: one core, half of them or all, by the size of the input."""
 
 from dataclasses import replace
+from itertools import dropwhile
 from types import MappingProxyType
+from typing import Any
 
 import numpy as np
 
 from cost_models.chip import Chip
+from cost_models.errors import CaseError
 from operators.base import Operator
+from operators.case import Call
 from operators.knobs import first_broken
 from operators.not_equal.case import Fields, NotEqualCase
 from operators.not_equal.stream import INT32_MAX, Stream, furthest_position, wrapped
@@ -17,7 +21,8 @@ _STREAM = Stream()
 
 class NotEqual(Operator[NotEqualCase, Fields]):
     name = "not_equal"
-    vendor_names = ("NotEqual", "aclnnNeTensor")
+    vendor_names = ("NotEqual",)
+    api_names = ("aclnnNeTensor", "torch.ne")
     case_type = NotEqualCase
     families = ("Ascend910B",)
     default_chip = "Ascend910B2"
@@ -39,6 +44,12 @@ class NotEqual(Operator[NotEqualCase, Fields]):
             if not first_broken(_STREAM.rules(case, chip, {"cores": cores})):
                 return _STREAM.tiling(case, chip, {"cores": cores})
         return None
+
+    def keywords(self, call: Call) -> dict[str, Any]:
+        shapes = {tuple(dropwhile(lambda length: length == 1, shape)) for shape in call.shapes[:2]}
+        if len(shapes) > 1:
+            raise CaseError("the kernel cannot broadcast: expand both inputs to the output's shape")
+        return super().keywords(call)
 
     def example(self, rng: np.random.Generator) -> NotEqualCase:
         shape = (int(rng.integers(1, 9)), int(2 ** rng.uniform(0, 16)))
