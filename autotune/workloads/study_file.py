@@ -1,0 +1,153 @@
+"""Study files: a workload, chips and search settings in TOML, with sweeps for dynamic shapes."""
+
+import dataclasses
+import itertools
+import math
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from autotune.settings import Settings
+from autotune.spelling import flag, nearest, plain, whole_number
+from autotune.tables import open_text
+from autotune.workloads.entries import Row
+from autotune.workloads.reader import MAX_DOCUMENT_BYTES, locate, read_rows
+from cost_models.errors import AutotuneError
+from operators.registry import find_operator
+
+MAX_SWEEP = 4096
+_SETTINGS = tuple(setting.name for setting in dataclasses.fields(Settings))
+_KEYS = ("workload", "encoding", "chips", "l2", "cases", "sweep", *_SETTINGS)
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_ASSIGNMENT = re.compile(r"""^\s*(\[\[?\s*\w+\s*\]\]?\s*(#.*)?$|["']?\w+["']?\s*=)""", re.M)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a workload argument asks for. Only a study file says more than its rows."""
+
+    rows: Iterable[Row]
+    chips: Sequence[str] = ()
+    l2: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+def read_plan(workload: str, encoding: str | None = None) -> Plan:
+    path = locate(workload)
+    if not _is_toml(path, encoding):
+        return Plan(read_rows(path, encoding))
+    with open_text(path, encoding, MAX_DOCUMENT_BYTES) as file:
+        text = file.read()
+    try:
+        return _plan(tomllib.loads(text), path.parent, encoding)
+    except (tomllib.TOMLDecodeError, AutotuneError) as error:
+        raise AutotuneError(f"{path}: {error}") from None
+
+
+def _is_toml(path: Path, encoding: str | None) -> bool:
+    with open_text(path, encoding) as file:
+        lines = (
+            line for line in file.read(65536).splitlines() if not line.lstrip().startswith("#")
+        )
+        first = next(filter(str.strip, lines), "")
+    is_assignment = bool(_ASSIGNMENT.match(first)) and not first.lower().startswith("sep=")
+    return path.suffix.lower() == ".toml" or is_assignment
+
+
+def _plan(given: Mapping[str, Any], folder: Path, encoding: str | None) -> Plan:
+    study = _known_keys(given, _KEYS)
+    sweeps = {name: _sweep(name, values) for name, values in _table(study, "sweep").items()}
+    encoding = str(study["encoding"]) if "encoding" in study else encoding
+    paths = [locate(str(name).replace("\\", "/"), folder) for name in _listed(study, "workload")]
+    typed = [_typed_row(case, number) for number, case in enumerate(_listed(study, "cases"), 1)]
+    if not paths and not typed:
+        raise AutotuneError("a study needs a workload, or [[cases]] of its own")
+    rows = itertools.chain(*(read_rows(path, encoding) for path in paths), typed)
+    chips = (str(chip) for chip in _listed(study, "chips"))
+    located = [str(folder / chip) if Path(chip).suffix else chip for chip in chips]
+    readers = {"sampler": lambda _, value: plain(value), "full_check": flag}
+    settings: dict[str, Any] = {
+        name: _table(study, name)
+        if name == "knobs"
+        else readers.get(name, whole_number)(name, value)
+        for name, value in study.items()
+        if name in _SETTINGS
+    }
+    Settings(**settings)
+    return Plan(_swept(rows, sweeps), located, study.get("l2"), settings)
+
+
+def _known_keys(table: Mapping[str, Any], known: Sequence[str]) -> dict[str, Any]:
+    for key in table:
+        if plain(key) not in known:
+            raise AutotuneError(f"unknown key {key}; {nearest(plain(key), known)}")
+    return {plain(key): value for key, value in table.items()}
+
+
+def _listed(study: Mapping[str, Any], key: str) -> list[Any]:
+    value = study.get(key, [])
+    return value if isinstance(value, list) else [value]
+
+
+def _table(study: Mapping[str, Any], key: str) -> dict[str, Any]:
+    if not isinstance(table := study.get(key, {}), dict):
+        raise AutotuneError(f"{key} must be a table, under the heading [{key}]")
+    return table
+
+
+def _typed_row(case: Any, number: int) -> Row:
+    if not isinstance(case, dict) or "op" not in map(plain, case):
+        raise AutotuneError(f"case {number} must be a [[cases]] table with an op")
+    operator = find_operator(next(value for key, value in case.items() if plain(key) == "op"))
+    fields = [field.name for field in dataclasses.fields(operator.case_type)]
+    keywords = _known_keys(case, ["name", "op", "count", "chip", "l2", *fields])
+    name, op, count = str(keywords.pop("name", "")), keywords.pop("op"), keywords.pop("count", 1)
+    return Row(name, op, keywords, count, f"case {number}")
+
+
+def _sweep(name: str, given: Any) -> Sequence[int]:
+    """A list of values, or a table of `from`, `to` and `step`, with both ends included."""
+    if isinstance(given, list) and given:
+        return [whole_number(name, value) for value in given]
+    if not isinstance(given, dict) or not {"from", "to"} <= set(
+        _known_keys(given, ("from", "to", "step"))
+    ):
+        raise AutotuneError(f"the sweep {name} must be a list, or {{ from = 1, to = 64 }}")
+    ends = {plain(key): whole_number(f"{name}.{key}", value) for key, value in given.items()}
+    first, last, step = ends["from"], ends["to"], ends.get("step", 1)
+    if step < 1 or not 0 <= (last - first) // step < MAX_SWEEP:
+        raise AutotuneError(f"the sweep {name} must go upwards, in at most {MAX_SWEEP} values")
+    return range(first, last + 1, step)
+
+
+def _swept(rows: Iterable[Row], sweeps: Mapping[str, Sequence[int]]) -> Iterator[Row]:
+    """A row for each combination of the sweeps that it names, as in `{batch}x4096`."""
+    unused = set(sweeps)
+    for row in rows:
+        names = list(dict.fromkeys(_PLACEHOLDER.findall(str(list(row.keywords.values())))))
+        if unknown := [name for name in names if name not in sweeps]:
+            yield row._replace(reason=f"there is no sweep {unknown[0]}: add it under [sweep]")
+            continue
+        if math.prod(len(sweeps[name]) for name in names) > MAX_SWEEP:
+            raise AutotuneError(f"{row.where} sweeps over {MAX_SWEEP} cases, which is the limit")
+        unused -= set(names)
+        for values in itertools.product(*(sweeps[name] for name in names)):
+            chosen = dict(zip(names, values, strict=True))
+            label = "".join(f"_{name}{value}" for name, value in chosen.items())
+            keywords = {key: _filled(value, chosen) for key, value in row.keywords.items()}
+            yield row._replace(name=row.name and row.name + label, keywords=keywords)
+    if unused:
+        raise AutotuneError(
+            f"no case uses the sweep {min(unused)}: put {{{min(unused)}}} in a shape"
+        )
+
+
+def _filled(value: Any, chosen: Mapping[str, int]) -> Any:
+    if isinstance(value, list):
+        return [_filled(part, chosen) for part in value]
+    if isinstance(value, str):
+        return _PLACEHOLDER.sub(lambda match: str(chosen[match[1]]), value)
+    return value
