@@ -1,10 +1,4 @@
-"""Search, price and export tilings for Ascend operators.
-
->>> import autotune
->>> problem = autotune.Problem("not_equal", shape=(4096, 512), dtype="float16")
->>> autotune.tune(problem).tuned.block_dim <= problem.chip.cores
-True
-"""
+"""Search, price and export tilings for Ascend operators."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -12,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 from cost_models.errors import AutotuneError, CaseError, KernelFault, TilingError
 
 if TYPE_CHECKING:
+    from autotune.folder import load
     from autotune.problem import Problem
-    from autotune.result import Result
+    from autotune.result import Result, Results
     from autotune.tuning import tune
     from cost_models.chip import Chip
     from cost_models.cost import Cost
@@ -28,8 +23,10 @@ __all__ = [
     "KernelFault",
     "Problem",
     "Result",
+    "Results",
     "Tiling",
     "TilingError",
+    "load",
     "tune",
 ]
 
@@ -39,6 +36,8 @@ _HOMES = {
     "Cost": "cost_models.cost",
     "Problem": "autotune.problem",
     "Result": "autotune.result",
+    "Results": "autotune.result",
+    "load": "autotune.folder",
     "Tiling": "operators.tiling",
     "tune": "autotune.tuning",
 }

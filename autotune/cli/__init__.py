@@ -1,0 +1,58 @@
+"""The `autotune` command. Each command imports what it needs when it runs, so help is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import autotune
+from autotune.cli import listing, outputs, tuning
+from cost_models.errors import AutotuneError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(tuning.tune)
+app.command()(tuning.cases)
+app.command()(outputs.plot)
+app.command()(outputs.export)
+app.command("list")(listing.list_)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(autotune.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Search, price and export tilings for Ascend operators.
+
+    Exit status: 0 done, 1 some cases failed, 2 bad usage or input.
+    """
+
+
+def main() -> None:
+    # Arrays here are too small for BLAS threads to help, and they slow every start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="autotune")
+    except AutotuneError as error:
+        _fail(str(error))
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+def _fail(message: str) -> None:
+    print(f"error: {' '.join(message.splitlines())}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,56 @@
+"""The JSON export, which holds everything, and the CSV export, with a row for each case."""
+
+import json
+
+from autotune.files import csv_text
+from autotune.records import FORMAT_VERSION, export_record
+from autotune.result import Result, Results, describe_changes
+from autotune.spelling import spelled
+
+_LAUNCH = ("tiling_key", "block_dim", "workspace_bytes", "schedule_mode")
+
+
+def json_export(results: Results) -> str:
+    return json.dumps(export_record(results), indent=1, allow_nan=False) + "\n"
+
+
+def csv_export(results: Results) -> str:
+    """It is also a workload that `tune` reads. Cases that failed are in the JSON alone."""
+    keywords = dict.fromkeys(name for result in results for name in result.problem.keywords)
+    rows = [_row(result, dict.fromkeys(keywords, "")) for result in results]
+    return csv_text(list(rows[0]) if rows else ["name", "op"], (list(row.values()) for row in rows))
+
+
+def _row(result: Result, blanks: dict[str, str]) -> dict[str, object]:
+    problem, tuned = result.problem, result.tuned
+    low, high = result.speedup_range or (None, None)
+    parameter, pinned = result.depends_on or (None, None)
+    return {
+        "name": result.name,
+        "op": problem.op,
+        **blanks,
+        **{name: spelled(name, value) for name, value in problem.keywords.items()},
+        "chip": problem.chip.name,
+        "l2": problem.l2,
+        "count": result.count,
+        "verdict": result.verdict,
+        "basis": result.basis,
+        "baseline_us": result.baseline_us,
+        "tuned_us": result.tuned_us,
+        "speedup": result.speedup,
+        "speedup_low": low,
+        "speedup_high": high,
+        "saved_us": result.saved_us,
+        "bound_us": problem.bound_us,
+        "depends_on": parameter,
+        "depends_on_pinned": pinned,
+        "changed_knobs": describe_changes(result),
+        "vendor_problem": result.vendor_problem,
+        "value_check": result.value_check,
+        "notes": "; ".join(f"{topic}: {note}" for topic, note in result.notes.items()),
+        **{name: tuned and getattr(tuned, name) for name in _LAUNCH},
+        "knobs": tuned and json.dumps(tuned.knobs),
+        # Without the prefix, a spreadsheet takes some hex strings for numbers.
+        "data": tuned and "0x" + tuned.to_bytes().hex(),
+        "format_version": FORMAT_VERSION,
+    }
