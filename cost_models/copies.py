@@ -29,6 +29,8 @@ class Copy(NamedTuple):
     """The alignment that every burst's start is sure to have; see `arith.grain`."""
     engine: Ops = NOTHING
     """Time that the pipe needs whatever memory does."""
+    dma: bool = True
+    """False for the traffic of threads, which loads memory like a copy but is not counted as one."""
 
     def times(self, count: Amount) -> "Copy":
         return self._replace(

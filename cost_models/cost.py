@@ -45,7 +45,8 @@ def launch_cycles(block_dim: Amount, rates: Rates) -> Amount:
 
 def copy_counts(loads: Iterable[Copy], stores: Iterable[Copy]) -> dict[str, int]:
     counts = {}
-    for name, copies in (("load", list(loads)), ("store", list(stores))):
+    for name, traffic in (("load", loads), ("store", stores)):
+        copies = [copy for copy in traffic if copy.dma]
         counts[f"{name}s"] = round(sum(copy.calls for copy in copies))
         counts[f"{name}_bursts"] = round(sum(copy.bursts for copy in copies))
         counts[f"{name}_bytes"] = round(sum(copy.size_bytes for copy in copies))

@@ -169,6 +169,10 @@ class Core:
         transfer.check_nddma_limits(self.chip)
         self._copy(transfer, copy, load=True)
 
+    def traffic(self, pipe: Pipe, copy: Copy) -> None:
+        """Charge what threads read (MTE2) or write (MTE3) in global memory, bypassing UB."""
+        self._issue(Step(pipe, copy))
+
     def _transfer(
         self,
         ub: Pointer,
