@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cost_models.arith import SECTOR_BYTES, Amount, align_up
+from cost_models.arith import BLOCK_BYTES, SECTOR_BYTES, Amount, align_up
 from cost_models.chip import Chip, Rates
 from cost_models.instructions import NOTHING, Ops
 
+SHARED_SPAN_BYTES = 512
 MAX_BURSTS = 4095
 MAX_BURST_BYTES = 2**21 - 1
 
@@ -31,6 +32,8 @@ class Copy(NamedTuple):
     """Time that the pipe needs whatever memory does."""
     dma: bool = True
     """False for the traffic of threads, which loads memory like a copy but is not counted as one."""
+    sharers: Amount = 1
+    """Cores that touch the same 512 bytes at the same time, and so take turns."""
 
     def times(self, count: Amount) -> "Copy":
         return self._replace(
@@ -57,7 +60,17 @@ class Footprint:
     warm: bool = False
     """The run's tensors are in L2 at the start, as far as they fit. Otherwise L2 starts clean."""
     working_set_bytes: Mapping[str, Amount] = field(default_factory=dict)
-    """What must stay in L2 between two touches of a line, where that is less than the tensor."""
+    """What must stay in L2 between two touches of a line, where that is less than the tensor.
+
+    0 says that the tensor's loads go around L2.
+    """
+
+
+class Route(NamedTuple):
+    """What the copies in one direction, to or from one tensor, cost beyond their pipe's rate."""
+
+    memory_cycles_per_byte: Amount
+    partial_burst_cycles: Amount = 0
 
 
 def sector_bytes(copy: Copy) -> Amount:
@@ -71,16 +84,22 @@ def wire_bytes(copy: Copy, rates: Rates) -> Amount:
     """Bytes that copies are charged for. A burst under a sector straddles two only sometimes."""
     reach = np.minimum(copy.burst_bytes, SECTOR_BYTES)
     misaligned = np.maximum(reach - copy.grain_bytes, 0) / SECTOR_BYTES
-    extra = rates["burst_overhead"] + rates["misalignment"] * misaligned
+    short = (reach < SECTOR_BYTES) * (np.maximum(reach, rates["short_burst"]) - SECTOR_BYTES)
+    extra = rates["burst_overhead"] + rates["misalignment"] * misaligned + short
     return sector_bytes(copy) + copy.bursts * extra
 
 
-def price(copy: Copy, memory_cycles_per_byte: Amount, rates: Rates) -> Price:
+def price(copy: Copy, route: Route, rates: Rates) -> Price:
     wire = wire_bytes(copy, rates)
     pipe = np.maximum(copy.calls * rates["copy_issue"], wire / rates["core_rate"])
     if copy.engine.amounts:
         pipe = np.maximum(pipe, copy.engine.cycles(rates))
-    return Price(pipe, wire * memory_cycles_per_byte, wire / rates["l2_rate"])
+    if np.any(route.partial_burst_cycles):
+        ragged = (copy.burst_bytes | copy.grain_bytes) % BLOCK_BYTES > 0
+        partial = ragged & (copy.burst_bytes < SECTOR_BYTES)
+        pipe = pipe + partial * copy.bursts * route.partial_burst_cycles
+    shared = wire * (1 + rates["same_address"] * (copy.sharers - 1))
+    return Price(pipe, shared * route.memory_cycles_per_byte, shared / rates["l2_rate"])
 
 
 def resident_share(working_set_bytes: Amount, chip: Chip, rates: Rates) -> Amount:
@@ -90,8 +109,8 @@ def resident_share(working_set_bytes: Amount, chip: Chip, rates: Rates) -> Amoun
 
 def memory_costs(
     loads: Iterable[Copy], stores: Iterable[Copy], footprint: Footprint, chip: Chip, rates: Rates
-) -> tuple[dict[str, Amount], dict[str, Amount]]:
-    """Shared-memory cycles for each byte loaded from, and stored to, each tensor of a whole run.
+) -> tuple[dict[str, Route], dict[str, Route]]:
+    """The route of the loads from each tensor of a whole run, and of the stores to each.
 
     A sector's first load comes from HBM, unless the run wrote it or L2 is warm. Later loads hit,
     and later stores merge, as far as the tensor's working set stays in L2.
@@ -101,7 +120,8 @@ def memory_costs(
     warm = resident_share(sum(sizes.values()), chip, rates) if footprint.warm else 0
 
     def lost(name: str) -> Amount:
-        return 1 - resident_share(footprint.working_set_bytes.get(name, sizes[name]), chip, rates)
+        working_set = footprint.working_set_bytes.get(name, sizes[name])
+        return 1 - resident_share(working_set, chip, rates) * (working_set > 0)
 
     missed, dirtied = {}, {}
     for name, requested in loaded.items():
@@ -112,13 +132,14 @@ def memory_costs(
         dirtied[name] = first + (requested - first) * lost(name)
 
     # A clean L2 keeps the last writes, which reach HBM after the kernel has ended.
-    passing = sum(missed.values()) + sum(dirtied.values())
+    allocated = (missed[n] * (footprint.working_set_bytes.get(n, 1) > 0) for n in missed)
+    passing = sum(allocated) + sum(dirtied.values())
     absorbed = warm if footprint.warm else chip.l2_bytes / np.maximum(passing, chip.l2_bytes)
     hbm, l2 = 1 / rates["hbm_rate"], 1 / rates["l2_rate"]
-    write_back = (1 - absorbed) * rates["eviction"] * hbm
+    write_back, partial = (1 - absorbed) * rates["eviction"] * hbm, rates["partial_store"]
     return (
-        {name: l2 + (hbm - l2) * missed[name] / np.maximum(loaded[name], 1) for name in loaded},
-        {name: write_back * dirtied[name] / np.maximum(stored[name], 1) for name in stored},
+        {n: Route(l2 + (hbm - l2) * missed[n] / np.maximum(loaded[n], 1)) for n in loaded},
+        {n: Route(write_back * dirtied[n] / np.maximum(stored[n], 1), partial) for n in stored},
     )
 
 

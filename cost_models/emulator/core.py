@@ -132,16 +132,17 @@ class Core:
         ub_pitch_bytes: int | None = None,
         loops: Sequence[Level] = (),
         grain_bytes: int | None = None,
+        sharers: float = 1,
         zero_pad: bool = False,
     ) -> None:
         """One `DataCopyPad` into UB.
 
         Bursts follow each other in global memory and are padded to blocks in UB, unless pitches are
         given. `grain_bytes` is the alignment that the start has in every turn and on every core;
-        by default, that of the burst's length.
+        by default, that of the burst's length. `sharers` is that of `Copy`.
         """
         transfer = self._transfer(ub, gm, burst_bytes, bursts, pitch_bytes, ub_pitch_bytes, loops)
-        self._copy(transfer, transfer.as_copy(grain_bytes), load=True)
+        self._copy(transfer, transfer.as_copy(grain_bytes, sharers), load=True)
         if zero_pad and self._has_values:
             transfer.zero_padding()
 
@@ -156,10 +157,11 @@ class Core:
         ub_pitch_bytes: int | None = None,
         loops: Sequence[Level] = (),
         grain_bytes: int | None = None,
+        sharers: float = 1,
     ) -> None:
         """The mirror of `load`."""
         transfer = self._transfer(ub, gm, burst_bytes, bursts, pitch_bytes, ub_pitch_bytes, loops)
-        self._copy(transfer, transfer.as_copy(grain_bytes), load=False)
+        self._copy(transfer, transfer.as_copy(grain_bytes, sharers), load=False)
 
     def load_elements(
         self, ub: Pointer, gm: Pointer, item_bytes: int, levels: Sequence[Level], copy: Copy

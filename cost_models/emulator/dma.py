@@ -66,12 +66,20 @@ class Transfer(NamedTuple):
         self.ub.check(align_up(ub_bytes), "write" if load else "read")
         self.ub.check_aligned("copy")
 
-    def as_copy(self, start_grain_bytes: int | None) -> Copy:
+    def as_copy(self, start_grain_bytes: int | None, sharers: float = 1) -> Copy:
         bursts = math.prod(level.steps for level in self.levels)
         pitches = (level.gm_pitch_bytes for level in self.levels if level.steps > 1)
         start = self.burst_bytes if start_grain_bytes is None else start_grain_bytes
         size_bytes = bursts * self.burst_bytes
-        return Copy(self.gm.name, 1, bursts, size_bytes, self.burst_bytes, grain(start, *pitches))
+        return Copy(
+            self.gm.name,
+            1,
+            bursts,
+            size_bytes,
+            self.burst_bytes,
+            grain(start, *pitches),
+            sharers=sharers,
+        )
 
     def move(self, *, load: bool) -> None:
         counts, gm_pitches, ub_pitches = zip(*reversed(self.levels), strict=True)

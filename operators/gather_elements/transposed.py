@@ -138,6 +138,7 @@ class Transposed(Template[GatherCase, Fields]):
             calls, size_bytes = across * down, columns * m.length * item
             gm_grain = grain(m.tensor_grain(fields, share, start_bits))
             plain = Copy(m.tensor, calls, across * m.length, size_bytes, wide * item, gm_grain)
+            plain = plain._replace(sharers=m.sharers(fields, share))
             slot_grain = grain(m.slot_grain(fields, step))
             turned = Copy(WORKSPACE, calls, columns * down, size_bytes, tall * item, slot_grain)
 

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from cost_models.arith import BLOCK_BYTES, Amount, align_up, cdiv
+from cost_models.copies import SHARED_SPAN_BYTES
 from cost_models.emulator import Core, Pipe, Pointer
 from cost_models.errors import KernelFault
 from cost_models.instructions import MAX_REPEATS, TRANSPOSE_ROWS, Ops, ops, transposition
@@ -28,6 +31,11 @@ class Matrix(NamedTuple):
         """Bits whose lowest is the alignment of every tile's start in the tensor."""
         steps = [w * (widest > w) for w in (fields.transpose.carry_width, self.carry_width)]
         return (self.columns | start_bits | steps[0] | steps[1]) * self.item_bytes
+
+    def sharers(self, fields: Fields, widest: Amount) -> Amount:
+        """A group's cores walk down their columns in step, so narrow shares meet in one span."""
+        neighbours = np.maximum(SHARED_SPAN_BYTES / (widest * self.item_bytes), 1)
+        return np.minimum(neighbours, fields.grouping.former_cores)
 
     def slot_grain(self, fields: Fields, step: Amount) -> Amount:
         """The same in the workspace, for pieces of `step` elements."""
@@ -107,6 +115,7 @@ class _Strip(NamedTuple):
                     height,
                     pitch_bytes=m.columns * item,
                     grain_bytes=gm_grain,
+                    sharers=m.sharers(self.fields, self.widest),
                 )
                 self._transpose(height, columns, item)
                 core.store(
@@ -155,6 +164,7 @@ class _Strip(NamedTuple):
                 pitch_bytes=y.columns * item,
                 ub_pitch_bytes=align_up(width, TRANSPOSE_ROWS) * item,
                 grain_bytes=y.tensor_grain(self.fields, self.widest, self.start_bits),
+                sharers=y.sharers(self.fields, self.widest),
             )
 
     def _transpose(self, rows: int, columns: int, item_bytes: int) -> None:

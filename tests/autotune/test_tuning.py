@@ -69,7 +69,7 @@ def test_a_large_case_is_checked_on_a_smaller_one_unless_asked():
 
 
 def test_a_gain_turns_uncertain_when_the_range_behind_it_widens():
-    case = {"shape": (16384, 512), "index_shape": (2, 512), "axis": 0, "dtype": "float32"}
+    case = {"shape": (8192, 512), "index_shape": (2, 512), "axis": 0, "dtype": "float32"}
     clear = tune(Problem("gather_elements", **case))
     assert clear.verdict == "faster"
     assert clear.speedup_range[0] < clear.speedup < clear.speedup_range[1]
