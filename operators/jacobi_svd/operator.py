@@ -1,0 +1,45 @@
+"""Jacobi SVD as the registry sees it."""
+
+from types import MappingProxyType
+
+import numpy as np
+
+from cost_models.chip import Chip
+from operators.base import Operator, Rounding
+from operators.jacobi_svd import heuristic as vendor
+from operators.jacobi_svd.case import JacobiCase
+from operators.jacobi_svd.fields import Fields
+from operators.jacobi_svd.layout import SYSTEM_WORKSPACE_BYTES
+from operators.jacobi_svd.rounding import Convergence
+from operators.jacobi_svd.template import TOURNAMENT
+from operators.tiling import Tiling
+
+
+class JacobiSvd(Operator[JacobiCase, Fields]):
+    name = "jacobi_svd"
+    vendor_names = ("Jacobi",)
+    case_type = JacobiCase
+    families = ("Ascend910B", "Ascend950")
+    default_chip = "Ascend910B2"
+    structs = MappingProxyType({0: Fields})
+    templates = (TOURNAMENT,)
+    cores_per_block = 2
+
+    def heuristic(self, case: JacobiCase, chip: Chip) -> Tiling[Fields]:
+        return vendor.heuristic(case, chip)
+
+    def baseline(self, case: JacobiCase, chip: Chip) -> Tiling[Fields] | None:
+        return vendor.baseline(case, chip)
+
+    def system_workspace_bytes(self, chip: Chip) -> int:
+        return SYSTEM_WORKSPACE_BYTES
+
+    def rounding(self, case: JacobiCase) -> Rounding[JacobiCase]:
+        return Convergence()
+
+    def example(self, rng: np.random.Generator) -> JacobiCase:
+        rows = int(2 ** rng.uniform(1, 4.7))
+        columns = rows + int(2 ** rng.uniform(0, 8)) - 1
+        # Pairs grow with the square of the rows, so only small matrices get long loops.
+        batch, sweeps = map(int, rng.integers(1, 6 if rows < 10 else 3, size=2))
+        return JacobiCase(shape=(batch, rows, columns), iterations=sweeps)
