@@ -67,7 +67,10 @@ class Core:
         self._buffers.clear()
 
     def working_set(self, tensor: str, size_bytes: int) -> None:
-        """Say that all cores come back to a tensor's lines within this many bytes of it."""
+        """Say that all cores come back to a tensor's lines within this many bytes of it.
+
+        For the workspace this is also all that they touch, however much was asked for.
+        """
         self._recording.working_set_bytes[tensor] = size_bytes
 
     # Loops

@@ -62,7 +62,9 @@ def emulate(
             traces = _run_cores(launch, chip, gm, recording, values is not None, every_core)
     except ZeroDivisionError as error:
         raise KernelFault("the kernel divides by a field that is 0") from error
-    footprint = Footprint(launch.size_bytes, warm, recording.working_set_bytes)
+    sizes = launch.size_bytes
+    sizes[WORKSPACE] = recording.working_set_bytes.get(WORKSPACE, sizes[WORKSPACE])
+    footprint = Footprint(sizes, warm, recording.working_set_bytes)
     cost = time_run(traces, recording, footprint, chip, launch.block_dim)
     if values is None:
         return cost
