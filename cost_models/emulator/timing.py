@@ -9,7 +9,7 @@ from cost_models.chip import Chip
 from cost_models.copies import Copy, Footprint, Price, memory_costs, price
 from cost_models.cost import PIPES, Cost, copy_counts, launch_cycles
 from cost_models.emulator.clocks import busy_cycles, finish_cycles
-from cost_models.emulator.trace import BARRIER, Pipe, Recording, Trace
+from cost_models.emulator.trace import BARRIER, Pipe, Recording, Segment, Trace
 from cost_models.errors import KernelFault
 
 _CONTENDERS = 3
@@ -27,13 +27,19 @@ def time_run(
     prices, counts = _price_steps(tally, recording, footprint, chip)
 
     # Everything drains at a barrier, so the stretches between barriers add up.
-    cut = [recording.segments(trace) if has_barriers else [trace] for trace in kinds]
+    cut = [recording.segments(trace) if has_barriers else [Segment(1, trace)] for trace in kinds]
+    if len({tuple([segment.times for segment in segments]) for segments in cut}) > 1:
+        # The cores reach their barriers through different loops.
+        cut = [recording.segments(trace, unroll=True) for trace in kinds]
     barriers = _count_barriers(cut, len(traces), chip)
     cycles = launch_cycles(block_dim, chip.rates) + barriers * chip.rates["barrier"]
     busy = [0.0] * len(PIPES)
     timer = _Timer(recording, prices, chip)
-    for segments, times in Counter(zip(*cut, strict=True)).items():
-        of_kind = dict(zip(kinds, segments, strict=True))
+    stretches: Counter[tuple[Trace, ...]] = Counter()
+    for segments in zip(*cut, strict=True):
+        stretches[tuple([segment.body for segment in segments])] += segments[0].times
+    for bodies, times in stretches.items():
+        of_kind = dict(zip(kinds, bodies, strict=True))
         stretch, pipes = timer.stretch([of_kind[trace] for trace in traces])
         cycles += times * stretch
         busy = [total + times * more for total, more in zip(busy, pipes, strict=True)]
@@ -41,8 +47,9 @@ def time_run(
     return Cost(cycles / chip.mhz, cycles, pipes_us, Counter({**counts, "barriers": barriers}))
 
 
-def _count_barriers(cut: list[list[Trace]], launched: int, chip: Chip) -> int:
-    fewest, most = min(map(len, cut)) - 1, max(map(len, cut)) - 1
+def _count_barriers(cut: list[list[Segment]], launched: int, chip: Chip) -> int:
+    passed = [sum(segment.times for segment in segments) - 1 for segments in cut]
+    fewest, most = min(passed), max(passed)
     if fewest != most:
         raise KernelFault(f"mismatched barriers: one core passes {most} and another {fewest}")
     if most and launched > chip.cores:

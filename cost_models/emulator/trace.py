@@ -40,6 +40,13 @@ class Repeat(NamedTuple):
     body: Trace
 
 
+class Segment(NamedTuple):
+    """What a core issues between two barriers, and how often a loop brings it round."""
+
+    times: int
+    body: Trace
+
+
 BARRIER = 0
 """The number of the all-core barrier."""
 
@@ -53,7 +60,7 @@ class Recording:
         self.working_set_bytes: dict[str, int] = {}
         self._numbers: dict[Step | Repeat, int] = {}
         self._tallies: dict[int, Counter[int]] = {}
-        self._splits: dict[int, list[Trace]] = {BARRIER: [(), ()]}
+        self._splits = {(BARRIER, unroll): [Segment(1, ())] * 2 for unroll in (False, True)}
 
     def number(self, node: Step | Repeat) -> int:
         number = self._numbers.setdefault(node, len(self.nodes))
@@ -81,25 +88,29 @@ class Recording:
                 total[step] += count * node.times * times
         return total
 
-    def segments(self, trace: Trace) -> list[Trace]:
-        """The trace cut at each barrier, with the loops that hold one unrolled."""
-        done: list[Trace] = []
+    def segments(self, trace: Trace, *, unroll: bool = False) -> list[Segment]:
+        """The trace cut at each barrier. A loop's middle turns are listed once, unless unrolled."""
+        done: list[Segment] = []
         current: list[int] = []
         for number in trace:
-            first, *later = self._split(number)
-            current += first
+            first, *later = self._split(number, unroll)
+            current += first.body
             if later:
-                done += [tuple(current), *later[:-1]]
-                current = list(later[-1])
-        return [*done, tuple(current)]
+                done += [Segment(1, tuple(current)), *later[:-1]]
+                current = list(later[-1].body)
+        return [*done, Segment(1, tuple(current))]
 
-    def _split(self, number: int) -> list[Trace]:
-        if number not in self._splits:
-            node = self.nodes[number]
-            parts = self.segments(node.body) if isinstance(node, Repeat) else []
+    def _split(self, number: int, unroll: bool) -> list[Segment]:
+        """A node's segments. The first and the last run once, and join their neighbours."""
+        if (number, unroll) not in self._splits:
+            node, split = self.nodes[number], [Segment(1, (number,))]
+            parts = self.segments(node.body, unroll=unroll) if isinstance(node, Repeat) else []
             if isinstance(node, Repeat) and len(parts) > 1:
-                turn = [*parts[1:-1], parts[-1] + parts[0]]
-                self._splits[number] = [parts[0], *turn * (node.times - 1), *parts[1:]]
-            else:
-                self._splits[number] = [(number,)]
-        return self._splits[number]
+                turn = [*parts[1:-1], Segment(1, parts[-1].body + parts[0].body)]
+                if unroll or node.times == 1:
+                    middle = turn * (node.times - 1)
+                else:
+                    middle = [Segment(times * (node.times - 1), body) for times, body in turn]
+                split = [parts[0], *middle, *parts[1:]]
+            self._splits[number, unroll] = split
+        return self._splits[number, unroll]
