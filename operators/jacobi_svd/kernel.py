@@ -68,28 +68,28 @@ def run(core: Core, f: Fields) -> Iterator[None]:
     plan = plans[core.index] if core.index < len(plans) else (None,) * len(plans[0])
     kinds = tuple([pair and (pair[0] < sets.large, pair[1] < sets.large) for pair in plan])
 
-    def phase(number: int, *, fresh: bool = False, final: bool = False) -> None:
-        if (pair := plan[number]) is None:
-            return
-        for _ in core.alike("phase", kinds[number], number == 0, fresh, final):
-            left, right = map(sets.run, pair)
-            for index in core.loop(f.batch):
-                matrix = _Matrix(core, f, layout, ub, index)
-                if number == 0:
-                    matrix.within(left, fresh=fresh)
-                    matrix.within(right, fresh=fresh)
-                matrix.between(left, right, final=final)
+    def phases(numbers: range, *, fresh: bool = False, final: bool = False) -> Iterator[None]:
+        for number in numbers:
+            if pair := plan[number]:
+                for _ in core.alike("phase", kinds[number], number == 0, fresh, final):
+                    left, right = map(sets.run, pair)
+                    for index in core.loop(f.batch):
+                        matrix = _Matrix(core, f, layout, ub, index)
+                        if number == 0:
+                            matrix.within(left, fresh=fresh)
+                            matrix.within(right, fresh=fresh)
+                        matrix.between(left, right, final=final)
+            yield core.barrier()  # type: ignore[func-returns-value]
 
-    last = len(plan) - 1
+    # Only the run's first phase reads A, and only its last writes U and V.
+    order = range(len(plan))
     for _ in core.alike("core", kinds):
         for sweep in core.loop(f.sweeps, first_differs=True):
             final = sweep == f.sweeps - 1
-            phase(0, fresh=sweep == 0, final=final and last == 0)
-            yield core.barrier()
-            for _ in core.alike("later phases", kinds, final):
-                for number in range(1, last + 1):
-                    phase(number, final=final and number == last)
-                    yield core.barrier()
+            yield from phases(order[:1], fresh=sweep == 0, final=final and len(order) == 1)
+            for _ in core.alike("middle phases", kinds):
+                yield from phases(order[1:-1])
+            yield from phases(order[1:][-1:], final=final)
 
 
 def _faults(f: Fields, layout: Layout, sets: Sets, launched: int) -> Iterator[str]:

@@ -15,7 +15,7 @@ from operators.jacobi_svd.template import EVEN_SETS, NO_PADS, TOURNAMENT
 from operators.jacobi_svd.work import sweep
 from operators.knobs import Knobs, first_broken
 
-_QUICK_EVENTS = 12_000
+_QUICK_EVENTS = 8000
 """A value run of this many steps and bucket moves takes about a second."""
 _AMPLE_SWEEPS = 20
 """Every order has converged by then, so more would only slow the probe."""
