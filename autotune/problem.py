@@ -91,7 +91,8 @@ class Problem:
         """The tiling with these knob values. Those left out are the baseline's."""
         baseline = self.baseline()
         given = (baseline.knobs if baseline else None) or {}
-        template = self.template(knobs.pop("template", given.get("template", "")))
+        first = self.operator.templates[0].name
+        template = self.template(knobs.pop("template", given.get("template", first)))
         names = [knob.name for knob in template.knobs]
         if unknown := [name for name in knobs if name not in names]:
             raise TilingError(
@@ -155,14 +156,16 @@ class Problem:
 
     def estimate(self, tiling: AnyTiling) -> Cost:
         """The analytic model's prediction."""
+        return analytic.estimate(self.work(tiling), self.footprint, self.chip)
+
+    def work(self, tiling: AnyTiling) -> analytic.Work:
         knobs = self.knobs_of(tiling)
-        work = self.template(knobs["template"]).work(self.case, self.chip, knobs)
-        return analytic.estimate(work, self._tensors, self.chip)
+        return self.template(knobs["template"]).work(self.case, self.chip, knobs)
 
     def price_us(self, template: AnyTemplate, knobs: Knobs, rates: Rates | None = None) -> Amount:
         """The analytic time of a table of tilings, or of one tiling at arrays of rates."""
         work = template.work(self.case, self.chip, knobs)
-        return analytic.breakdown(work, self._tensors, self.chip, rates).total / self.chip.mhz
+        return analytic.breakdown(work, self.footprint, self.chip, rates).total / self.chip.mhz
 
     def emulate(
         self, tiling: AnyTiling, inputs: Sequence[Array] | None = None, *, every_core: bool = False
@@ -180,7 +183,7 @@ class Problem:
             tiling.workspace_bytes - self.operator.system_workspace_bytes(self.chip),
             self.operator.cores_per_block,
         )
-        warm = self._tensors.warm
+        warm = self.footprint.warm
         return emulator.emulate(launch, self.chip, inputs, warm=warm, every_core=every_core)
 
     @property
@@ -188,10 +191,10 @@ class Problem:
         """The bandwidth bound, which no tiling can beat."""
         written = sum(tensor.size_bytes for tensor in self.case.outputs)
         read = self.case.least_read_bytes
-        return bandwidth_bound_us(read, written, self.chip, warm=self._tensors.warm)
+        return bandwidth_bound_us(read, written, self.chip, warm=self.footprint.warm)
 
     @cached_property
-    def _tensors(self) -> Footprint:
+    def footprint(self) -> Footprint:
         sizes = {t.name: t.size_bytes for t in self.case.inputs + self.case.outputs}
         return Footprint(sizes, warm=self.l2 == "warm")
 

@@ -31,7 +31,7 @@ class Copy(NamedTuple):
     engine: Ops = NOTHING
     """Time that the pipe needs whatever memory does."""
     dma: bool = True
-    """False for the traffic of threads, which loads memory like a copy but is not counted as one."""
+    """False for the traffic of threads, which loads memory but is not counted as a copy."""
     sharers: Amount = 1
     """Cores that touch the same 512 bytes at the same time, and so take turns."""
 
@@ -95,7 +95,7 @@ def price(copy: Copy, route: Route, rates: Rates) -> Price:
     if copy.engine.amounts:
         pipe = np.maximum(pipe, copy.engine.cycles(rates))
     if np.any(route.partial_burst_cycles):
-        ragged = (copy.burst_bytes | copy.grain_bytes) % BLOCK_BYTES > 0
+        ragged = (copy.burst_bytes % BLOCK_BYTES > 0) | (copy.grain_bytes < BLOCK_BYTES)
         partial = ragged & (copy.burst_bytes < SECTOR_BYTES)
         pipe = pipe + partial * copy.bursts * route.partial_burst_cycles
     shared = wire * (1 + rates["same_address"] * (copy.sharers - 1))
@@ -136,7 +136,8 @@ def memory_costs(
     passing = sum(allocated) + sum(dirtied.values())
     absorbed = warm if footprint.warm else chip.l2_bytes / np.maximum(passing, chip.l2_bytes)
     hbm, l2 = 1 / rates["hbm_rate"], 1 / rates["l2_rate"]
-    write_back, partial = (1 - absorbed) * rates["eviction"] * hbm, rates["partial_store"]
+    write_back = ((1 - absorbed) * rates["eviction"] + absorbed * rates["absorbed_write"]) * hbm
+    partial = rates["partial_store"]
     return (
         {n: Route(l2 + (hbm - l2) * missed[n] / np.maximum(loaded[n], 1)) for n in loaded},
         {n: Route(write_back * dirtied[n] / np.maximum(stored[n], 1), partial) for n in stored},

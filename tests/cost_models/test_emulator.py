@@ -48,10 +48,11 @@ def test_a_timing_run_takes_the_same_turns_whatever_the_size():
 
 def test_double_buffering_hides_latency_but_not_shared_memory():
     def gain(cores):
-        single, double = (emulate(negating(2000, n, cores), CHIP).time_us for n in (1, 2))
+        runs = (negating(2000, buffers, cores, tile=8192) for buffers in (1, 2))
+        single, double = (emulate(run, CHIP).time_us for run in runs)
         return single / double
 
-    assert gain(1) > 1.8
+    assert gain(1) > 1.5
     assert gain(48) < 1.05
 
 

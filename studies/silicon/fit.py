@@ -1,0 +1,181 @@
+"""Fit the timing parameters to the shipped runs, and score each group with that group left out."""
+
+import argparse
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from autotune import fitting
+from autotune.summary import columns
+from cost_models.chip import Chip, Parameter, Rates
+from cost_models.tensors import Array
+from studies.silicon.runs import Run, read_runs
+from studies.silicon.scores import scores
+
+
+class Prior(NamedTuple):
+    """What documents and the vendor's own models suggest, before any run is seen."""
+
+    name: str
+    chips: tuple[str, ...]
+    """The starts of the names of the chips that share it."""
+    value: float
+    factor: float
+    """One standard deviation."""
+
+
+_A2, _A5, _ALL = ("Ascend910",), ("Ascend950",), ("Ascend",)
+PRIORS = (
+    Prior("hbm_rate", ("Ascend910B1", "Ascend910B2"), 1.6, 1.2),
+    Prior("hbm_rate", ("Ascend910B4",), 0.8, 1.2),
+    Prior("hbm_rate", ("Ascend950PR",), 1.6, 1.2),
+    Prior("hbm_rate", ("Ascend950DT",), 4.1, 1.2),
+    Prior("l2_rate", _ALL, 5.2, 1.1),
+    Prior("eviction", _ALL, 1.3, 1.5),
+    Prior("absorbed_write", _A2, 0.1, 3),
+    Prior("absorbed_write", _A5, 0.1, 3),
+    Prior("burst_overhead", _ALL, 16, 2),
+    Prior("copy_issue", _A2, 27, 1.5),
+    Prior("copy_issue", _A5, 27, 1.5),
+    Prior("misalignment", _A2, 1, 2),
+    Prior("misalignment", _A5, 1, 2),
+    Prior("same_address", _A2, 0.02, 3),
+    Prior("copy_latency", _A2, 0.2, 1.5),
+    Prior("copy_latency", _A5, 0.3, 1.5),
+    Prior("core_rate", _A2, 80, 1.5),
+    Prior("core_rate", _A5, 100, 1.5),
+    Prior("launch", _A2, 1.2, 1.5),
+    Prior("launch", _A5, 1.2, 1.5),
+    Prior("launch_per_block", _A2, 0.015, 2),
+    Prior("launch_per_block", _A5, 0.015, 1.5),
+    Prior("vector_call", _A5, 30, 1.5),
+    Prior("vector_slot", _A5, 1.2, 1.3),
+    Prior("scalar_ub_element", _ALL, 30, 1.5),
+)
+_WEIGHTS = {
+    "elementwise, benchmark": 0.5,
+    "elementwise, in a model": 0.25,
+    "elementwise, graph-compiled": 0,
+}
+"""Their tilings are assumed, and in a model so is the state of L2. A graph-compiled kernel takes
+about 9 us longer at any size, which is no matter of its tiling."""
+_WITHIN_GROUP = 2.5
+"""A tuner lives on differences, and a group's runs repeat to 2% where sources differ by 5%."""
+
+
+def rates_of(chip: Chip, values: Array) -> Rates:
+    parameters = {parameter.name: parameter for parameter in chip.parameters}
+    applying = (
+        (p.name, v) for p, v in zip(PRIORS, values, strict=True) if chip.name.startswith(p.chips)
+    )
+    return {**chip.rates, **{name: chip.in_cycles(parameters[name], v) for name, v in applying}}
+
+
+def fit(runs: Sequence[Run]) -> Array:
+    """A value for each of `PRIORS`."""
+    weights = np.array([[0 if run.repeats else _WEIGHTS.get(run.kind, 1)] for run in runs])
+    groups = {r.group: np.array([run.group == r.group for run in runs]) for r in runs if r.ranked}
+
+    def log_errors(values: Array) -> Array:
+        rates = {chip: rates_of(chip, values) for chip in {run.chip for run in runs}}
+        times = np.array([run.analytic_us(rates[run.chip]) / run.measured_us for run in runs])
+        errors = np.log(times)
+        within = (errors[group] - errors[group].mean(axis=0) for group in groups.values())
+        return np.concatenate([errors * weights, *(_WITHIN_GROUP * each for each in within)])
+
+    priors = [
+        Parameter(p.name, p.value, p.value / p.factor, p.value * p.factor, "", "", "", "")
+        for p in PRIORS
+    ]
+    return fitting.fit(priors, log_errors).values
+
+
+def roofline_us(runs: Sequence[Run], run: Run) -> float:
+    """The rival: overhead + bytes / bandwidth, fitted to the runs on the same chip, or to all."""
+    from scipy.optimize import nnls
+
+    peers = [peer for peer in runs if peer.chip.name == run.chip.name] or runs
+    relative = np.array([(1, peer.moved_bytes / 1e6) for peer in peers]) / [
+        [p.measured_us] for p in peers
+    ]
+    overhead_us, us_per_mb = nnls(relative, np.ones(len(peers)))[0]
+    return float(overhead_us + us_per_mb * run.moved_bytes / 1e6)
+
+
+def folds(runs: Sequence[Run]) -> Mapping[str, str]:
+    """The fold of each run's own. Groups that quote each other's runs leave together."""
+    joined = {run.fold: run.fold for run in runs}
+    for run in runs:
+        if run.repeats:
+            old, new = joined[run.fold], joined[run.repeats.partition("/")[0]]
+            joined = {own: new if fold == old else fold for own, fold in joined.items()}
+    return joined
+
+
+def left_out(runs: Sequence[Run]) -> tuple[list[float], list[float]]:
+    """Each run's prediction by the emulator and by the roofline, both fitted without its fold."""
+    joined = folds(runs)
+    others = {f: [run for run in runs if joined[run.fold] != f] for f in set(joined.values())}
+    values = {fold: fit(rest) for fold, rest in others.items()}
+
+    def emulated_us(run: Run) -> float:
+        fitted = zip(PRIORS, values[joined[run.fold]], strict=True)
+        chosen = {p.name: float(v) for p, v in fitted if run.chip.name.startswith(p.chips)}
+        return run.emulate(Chip.load(run.chip, **chosen)).time_us
+
+    return list(map(emulated_us, runs)), [roofline_us(others[joined[r.fold]], r) for r in runs]
+
+
+def plot(runs: Sequence[Run], predicted_us: Sequence[float], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    from autotune.figures import style
+
+    measured = np.array([run.measured_us for run in runs])
+    with style.drawing():
+        figure = Figure((11, 4.8), layout="constrained")
+        times, ratios = figure.subplots(1, 2)
+        kinds = dict.fromkeys(run.kind for run in runs)
+        for kind, colour, marker in zip(kinds, style.PALETTE, style.MARKERS, strict=False):
+            own = np.array([run.kind == kind for run in runs])
+            x, y = measured[own], np.array(predicted_us)[own]
+            times.scatter(x, y, 16, colour, marker=marker, alpha=0.8, linewidths=0, label=kind)
+            ratios.scatter(x, y / x, 16, colour, marker=marker, alpha=0.8, linewidths=0)
+        ends = measured.min(), measured.max()
+        times.plot(ends, ends, color="black", linewidth=0.6)
+        ratios.axhline(1, color="black", linewidth=0.6)
+        for axes, what in ((times, "predicted (µs)"), (ratios, "predicted / measured")):
+            axes.set(xscale="log", yscale="log", xlabel="measured (µs)", ylabel=what)
+            style.plain_log_ticks(axes.xaxis, *ends)
+            style.plain_log_ticks(axes.yaxis, *axes.get_ylim())
+            axes.grid()
+        times.legend()
+        figure.suptitle("The emulator against published runs, each group left out of its own fit")
+        style.save(figure, path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m studies.silicon.fit", description=__doc__)
+    parser.add_argument("--values-only", action="store_true", help="skip the cross-validation")
+    parser.add_argument("--plot", type=Path, help="draw predicted against measured")
+    arguments = parser.parse_args()
+    runs, _ = read_runs()
+    rows = (
+        [p.name, ", ".join(p.chips), p.value, f"{v:.3g}"]
+        for p, v in zip(PRIORS, fit(runs), strict=True)
+    )
+    print(*columns(["parameter", "chips", "prior", "fitted"], rows, "<<>>"), sep="\n")
+    if arguments.values_only:
+        return
+    model, roofline = left_out(runs)
+    rivals = scores(runs, roofline)
+    table = ([k, score.runs, score, rivals[k]] for k, score in scores(runs, model).items())
+    print("", *columns(["left out", "runs", "emulator", "roofline"], table, "<><<"), sep="\n")
+    if arguments.plot:
+        plot(runs, model, arguments.plot)
+
+
+if __name__ == "__main__":
+    main()
