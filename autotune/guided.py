@@ -79,7 +79,8 @@ class GuidedSampler(BaseSampler):
             if not exploring:
                 best = np.argmin([tried[point] for point in timed])
                 scores *= 1 + _PER_CHANGE * distances[:, best]
-        scores *= 1 - _MODEL_ERROR * (1 if exploring else 0.1) * unlike
+        if len(tried) > 1:  # the first proposal is the best with the fewest changes
+            scores *= 1 - _MODEL_ERROR * (1 if exploring else 0.1) * unlike
         scores[np.isin(rows, [point.row for point in known])] = np.inf
         return scores
 

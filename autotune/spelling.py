@@ -29,7 +29,8 @@ _FLAGS = {
     **dict.fromkeys(["false", "no", "n", "0"], False),
 }
 _SEPARATORS = (r"[x*\N{MULTIPLICATION SIGN}]", ",", ";")
-_WHOLE = re.compile(r"([+-]?\d{1,30})(\.00?)?")  # 1.0 is how pandas saves 1, but 1.000 may be 1000
+# 1.0 and 1E+06 are how programs save whole numbers. 1.000 may be 1000, and 1.05E+06 is rounded.
+_WHOLE = re.compile(r"([+-]?\d{1,30})(?:\.00?)?(?:e\+(\d\d))?")
 
 
 def plain(value: object) -> str:
@@ -41,7 +42,7 @@ def whole_number(name: str, value: object) -> int:
     if isinstance(value, Integral) and not isinstance(value, bool):
         return int(value)
     if match := _WHOLE.fullmatch(plain(value)):
-        return int(match[1])
+        return int(match[1] + "0" * int(match[2] or 0))
     raise CaseError(f"{name} must be a whole number, not {value!r}")
 
 

@@ -1,5 +1,6 @@
 """The `autotune` command. Each command imports what it needs when it runs, so help is quick."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -45,6 +46,8 @@ def _root(
 def main() -> None:
     # Arrays here are too small for BLAS threads to help, and they slow every start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # what we print is what we read, in any locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(prog_name="autotune")
     except AutotuneError as error:

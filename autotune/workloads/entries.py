@@ -1,5 +1,6 @@
 """From the rows of any workload file to its distinct cases, each with its count."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -94,7 +95,7 @@ def _launches(row: Row) -> int:
 
 def _name(text: str) -> str:
     """A name on one line, with nothing in it that a terminal would obey."""
-    return "".join(c if c.isprintable() else " " for c in text).strip()
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+", " ", text).strip()
 
 
 def _uniquely_named(entries: Iterable[Entry]) -> tuple[Entry, ...]:

@@ -35,6 +35,8 @@ def own_rows(table: Table) -> Iterator[Row]:
             reason = "more cells than the header has; write a shape as 8x64, or put it in quotes"
         elif any("\n" in cell and cell.count(",") >= len(columns) for cell in cells):
             reason = "a quote is not closed, so the row swallows the ones after it"
+        elif not op:
+            reason = "the row names no operator: fill in its op, or remove it"
         yield Row(name, op, given, 1 if reason else count, f"line {line}", reason)
 
 

@@ -18,6 +18,7 @@ from operators.tiling import Tiling
 class JacobiSvd(Operator[JacobiCase, Fields]):
     name = "jacobi_svd"
     vendor_names = ("Jacobi",)
+    api_names = ("BatchedSvd", "svd")
     case_type = JacobiCase
     families = ("Ascend910B", "Ascend950")
     default_chip = "Ascend910B2"

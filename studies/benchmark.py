@@ -1,0 +1,120 @@
+"""For each operator of the `models` study: speed, memory, the models' agreement and the gains."""
+
+import argparse
+import dataclasses
+import resource
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from statistics import geometric_mean, median
+from typing import Any, TypeVar
+
+from scipy.stats import spearmanr
+
+from autotune import AutotuneError, Problem, Result, tune
+from autotune.ranges import spreads
+from autotune.result import VERDICTS
+from autotune.settings import Settings
+from autotune.space import legal_chunks
+from autotune.summary import columns
+from operators.knobs import size_of
+from operators.registry import all_operators
+from studies.cases import model_problems
+
+T = TypeVar("T")
+_SAMPLES = 24
+_MOST_FINALISTS = 6
+
+
+def cpu_seconds(function: Callable[..., T], *arguments: object) -> tuple[float, T]:
+    start = time.process_time()
+    value = function(*arguments)
+    return time.process_time() - start, value
+
+
+def measure(op: str) -> dict[str, str]:
+    problems = list(model_problems([op]).values())
+    seconds, results = zip(*(cpu_seconds(tune, problem) for problem in problems), strict=True)
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    errors, ranks = zip(*map(_agreement, problems), strict=True)
+    growths = [growth for result in results if (growth := _growth(result))]
+    emulations = [
+        cpu_seconds(r.problem.emulate, t.tiling)[0] for r in results for t in r.trials[:4]
+    ]
+    verdicts = Counter(result.verdict for result in results)
+    return {
+        "cases": str(len(problems)),
+        "tune, median s": f"{median(seconds):.2f}",
+        "tune, worst s": f"{max(seconds):.2f}",
+        "peak memory, MB": f"{peak_mb:.0f}",
+        "ranges' share of that, at most": f"{sum(map(_range_seconds, results)) / sum(seconds):.1%}",
+        "tilings in a space, median": f"{median(result.space_size for result in results):,.0f}",
+        "million tilings priced a second": f"{_pricing_rate(problems) / 1e6:.2f}",
+        "timing run, median ms": f"{median(emulations) * 1e3:.1f}",
+        "on ten times the tensor, median": f"{median(growths):.2f}x",
+        "analytic off emulator, median": f"{median(e for case in errors for e in case):.1%}",
+        "rank correlation, median": f"{median(rank for rank in ranks if rank is not None):.2f}",
+        "rank correlation, least": f"{min(rank for rank in ranks if rank is not None):.2f}",
+        "predicted speed-up, geomean": f"{geometric_mean(r.speedup or 1 for r in results):.2f}x",
+        **{verdict: str(verdicts[verdict]) for verdict in VERDICTS},
+    }
+
+
+def _agreement(problem: Problem) -> tuple[list[float], float | None]:
+    """The analytic model's errors on sampled tilings and, given enough, its rank correlation."""
+    pairs = [
+        (problem.estimate(t).time_us, problem.emulate(t).time_us) for t in problem.sample(_SAMPLES)
+    ]
+    rank = float(spearmanr(*zip(*pairs, strict=True)).statistic) if len(pairs) >= 8 else None
+    return [abs(analytic / emulated - 1) for analytic, emulated in pairs], rank
+
+
+def _range_seconds(result: Result) -> float:
+    """With as many finalists as a case can have."""
+    if result.tuned in (None, result.baseline):
+        return 0
+    return cpu_seconds(spreads, result.problem, result.trials[0], result.ranked[:_MOST_FINALISTS])[
+        0
+    ]
+
+
+def _pricing_rate(problems: Sequence[Problem]) -> float:
+    """Over the real spaces, whose small tables pay NumPy's fixed costs in full."""
+    tilings, seconds = 0, 0.0
+    for problem in problems:
+        for template in problem.operator.templates:
+            for chunk in legal_chunks(problem, template, Settings()):
+                tilings += size_of(chunk)
+                seconds += cpu_seconds(problem.price_us, template, chunk)[0]
+    return tilings / seconds
+
+
+def _growth(result: Result) -> float | None:
+    """How much longer the winner's knobs take to emulate with a first axis ten times as long."""
+    problem, tiling = result.problem, result.tuned or result.problem.heuristic()
+    shapes: dict[str, Any] = {
+        n: (10 * v[0], *v[1:]) for n, v in problem.keywords.items() if "shape" in n
+    }
+    try:
+        larger = problem.with_case(dataclasses.replace(problem.case, **shapes))
+        runs = (problem, tiling), (larger, larger.tiling(**problem.knobs_of(tiling)))
+    except AutotuneError:  # these knobs do not suit the larger case
+        return None
+    small, large = (min(cpu_seconds(p.emulate, t)[0] for _ in range(3)) for p, t in runs)
+    return large / small
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m studies.benchmark", description=__doc__)
+    parser.add_argument("ops", nargs="*", metavar="OP", help="default: every operator")
+    ops = parser.parse_args().ops or [op for op in all_operators() if model_problems([op])]
+    # A process for each operator, so that each has its own peak of memory.
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        figures = list(pool.map(measure, ops))
+    rows = ([name, *(each[name] for each in figures)] for name in figures[0])
+    print(*columns(["CPU time on one core", *ops], rows, "<" + ">" * len(ops)), sep="\n")
+
+
+if __name__ == "__main__":
+    main()
