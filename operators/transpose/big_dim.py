@@ -1,11 +1,11 @@
 """Key 10005: a tile is a contiguous piece of the output, which one N-dimensional DMA collects."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from cost_models.analytic import Work
 from cost_models.arith import cdiv
 from cost_models.chip import Chip
+from cost_models.copies import Copy
 from cost_models.emulator import Core, Level
 from cost_models.emulator.grid import Grid, walk
 from cost_models.tensors import ITEM_BYTES
@@ -19,7 +19,7 @@ from operators.transpose.options import factors, fitted_factors
 from operators.transpose.tiles import (
     Extents,
     bursts,
-    first_core_elements,
+    declare_working_sets,
     origin,
     origin_grain,
     tile_setup,
@@ -83,13 +83,14 @@ class BigDim(plain.Tiled):
         factor = min(f.out_factor, f.out_shape[f.out_cut])
         return {"out_cut": f.out_cut, "out_factor": factor, "cores": f.cores}
 
-    def work(self, case: TransposeCase, chip: Chip, knobs: Knobs) -> Work:
-        axes, cut, cores = case.axes, knobs["out_cut"], knobs["cores"]
+    def grid_order(self, axes: Axes) -> Sequence[int]:
+        return axes.perm
+
+    def copies(self, case: TransposeCase, knobs: Knobs) -> tuple[Copy, Copy]:
+        axes, cut, factor = case.axes, knobs["out_cut"], knobs["out_factor"]
         extents = self.extents(axes, knobs)
         load = plain.element_loads(case, extents, _ub_strides(axes, extents))
-        store = bursts("y", axes.out_shape, cut, knobs["out_factor"], case.item_bytes, load.calls)
-        busiest = first_core_elements(axes, extents, axes.perm, cdiv(load.calls, cores))
-        return plain.tiled_work(axes, cores, busiest, load, store)
+        return load, bursts("y", axes.out_shape, cut, factor, case.item_bytes, load.calls)
 
     def kernel(self, core: Core, key: int, fields: PlainFields, dtype: str) -> None:
         item, axes = ITEM_BYTES[dtype], plain.read_axes(fields.shape, fields.perm, fields.rank)
@@ -100,6 +101,7 @@ class BigDim(plain.Tiled):
             (*strides[:cut], strides[cut] * factor)
             for strides in map(axes.by_position, (fields.in_strides, axes.out_strides))
         )
+        declare_working_sets(core, fields.cores, steps, in_moves, out_moves)
         ub, grid = core.allocate("tile", fields.ub_bytes), Grid(steps, (cut,) if tail else ())
         for _, digits in walk(core, grid, *plain.even_share(core, fields)):
             extent = tail if tail and digits[cut] == steps[cut] - 1 else factor

@@ -12,6 +12,8 @@ from cost_models.errors import CaseError
 from cost_models.tensors import ITEM_BYTES, Array, Tensor, numpy_dtype
 from operators.case import Case
 
+_MAX_BYTES = 2**40
+
 
 def dense_strides(extents: Sequence[Amount]) -> list[Amount]:
     return [math.prod(extents[axis + 1 :]) for axis in range(len(extents))]
@@ -96,6 +98,8 @@ class TransposeCase(Case):
         if repeated := [axis for axis in perm if perm.count(axis) > 1]:
             raise CaseError(f"perm {given} repeats axis {repeated[0]}; name each axis once")
         object.__setattr__(self, "perm", perm)
+        if self.size_bytes > _MAX_BYTES:
+            raise CaseError(f"x has {self.size_bytes} bytes; a copy's strides reach 2^40 at most")
 
     @cached_property
     def axes(self) -> Axes:

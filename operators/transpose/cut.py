@@ -7,14 +7,13 @@ also holds the input axes from `in_cut` on; cut twice holds only `in_factor` ste
 import itertools
 import math
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cost_models.analytic import Work
-from cost_models.arith import Amount, align_down, cdiv
+from cost_models.arith import Amount, align_down
 from cost_models.chip import Chip
-from cost_models.copies import MAX_BURSTS
+from cost_models.copies import MAX_BURSTS, Copy
 from cost_models.emulator import Core
 from cost_models.tensors import ITEM_BYTES
 from operators.knobs import CORES, Knob, Knobs, Rule, at_most, branch, fits_ub, size_of
@@ -26,7 +25,6 @@ from operators.transpose.options import factors, fitted_factors
 from operators.transpose.tiles import (
     Extents,
     bursts,
-    first_core_elements,
     padded_bytes,
     padded_strides,
     tile_count,
@@ -48,9 +46,6 @@ class Cut(plain.Tiled):
     @abstractmethod
     def loops_over_stores(self, axes: Axes, target: Extents) -> Amount:
         """For a tile cut at the last of five positions, whether the DMA is a level short."""
-
-    @abstractmethod
-    def busiest_elements(self, axes: Axes, knobs: Knobs, tiles: Amount) -> Amount: ...
 
     def extents(self, axes: Axes, knobs: Knobs) -> list[Amount]:
         in_cut, out_cut = knobs["in_cut"], knobs["out_cut"]
@@ -97,8 +92,8 @@ class Cut(plain.Tiled):
         yield from plain.nddma_rules(target)
         yield from self.core_rules(axes, chip, knobs)
 
-    def work(self, case: TransposeCase, chip: Chip, knobs: Knobs) -> Work:
-        axes, item, cut, cores = case.axes, case.item_bytes, knobs["out_cut"], knobs["cores"]
+    def copies(self, case: TransposeCase, knobs: Knobs) -> tuple[Copy, Copy]:
+        axes, item, cut = case.axes, case.item_bytes, knobs["out_cut"]
         extents = self.extents(axes, knobs)
         target = axes.by_position(extents)
         load = plain.element_loads(case, extents, axes.by_axis(padded_strides(target, cut, item)))
@@ -106,9 +101,7 @@ class Cut(plain.Tiled):
         if cut > plain.DMA_LEVELS:
             one_by_one = axes.out_shape[0] * tile_count(axes.out_shape[1:], target[1:])
             calls = calls + (one_by_one - calls) * self.loops_over_stores(axes, target)
-        store = bursts("y", axes.out_shape, cut, knobs["out_factor"], item, calls)
-        busiest = self.busiest_elements(axes, knobs, cdiv(load.calls, cores))
-        return plain.tiled_work(axes, cores, busiest, load, store)
+        return load, bursts("y", axes.out_shape, cut, knobs["out_factor"], item, calls)
 
     def _tiling(
         self, case: TransposeCase, chip: Chip, knobs: Knobs, **own: Amount
@@ -155,8 +148,8 @@ class CutOnce(Cut):
     def loops_over_stores(self, axes: Axes, target: Extents) -> Amount:
         return True
 
-    def busiest_elements(self, axes: Axes, knobs: Knobs, tiles: Amount) -> Amount:
-        return first_core_elements(axes, self.extents(axes, knobs), axes.perm, tiles)
+    def grid_order(self, axes: Axes) -> Sequence[int]:
+        return axes.perm
 
     def build(self, case: TransposeCase, chip: Chip, knobs: Knobs) -> Tiling[PlainFields]:
         tail = self._shapes(case.axes, knobs, "corner", case.axes.perm[knobs["out_cut"]])
@@ -205,8 +198,10 @@ class CutTwice(Cut):
     def loops_over_stores(self, axes: Axes, target: Extents) -> Amount:
         return math.prod(target[k] < axes.out_shape[k] for k in range(1, NDDMA_RANK))
 
-    def busiest_elements(self, axes: Axes, knobs: Knobs, tiles: Amount) -> Amount:
-        extents = self.extents(axes, knobs)
+    def grid_order(self, axes: Axes) -> Sequence[int]:
+        return range(axes.rank)
+
+    def busiest_elements(self, axes: Axes, extents: Extents, tiles: Amount) -> Amount:
         full, size = _full_tiles(axes, extents), math.prod(extents)
         tails = np.maximum(tile_count(axes.shape, extents) - full, 1)
         mean_tail = (axes.elements - full * size) / tails

@@ -12,7 +12,13 @@ from cost_models.emulator.grid import Grid, walk
 from operators.transpose import plain
 from operators.transpose.case import Axes
 from operators.transpose.fields import NDDMA_RANK, PlainFields, checked
-from operators.transpose.tiles import origin, origin_grain, padded_strides, tile_setup
+from operators.transpose.tiles import (
+    declare_working_sets,
+    origin,
+    origin_grain,
+    padded_strides,
+    tile_setup,
+)
 
 
 class _Plan(NamedTuple):
@@ -73,6 +79,8 @@ def cut_once(core: Core, fields: PlainFields, item_bytes: int) -> None:
     """Tiles go in output order, and each output position is a level of the store."""
     plan, ub = _plan(fields, item_bytes), core.allocate("tile", fields.ub_bytes)
     cut, steps = plan.out_cut, tuple(map(cdiv, plan.axes.out_shape, fields.main_target))
+    moves = map(plan.axes.by_position, (plan.axes.in_strides, plan.axes.out_strides))
+    declare_working_sets(core, fields.cores, steps, *moves)
     grid = Grid(steps, (cut,) if fields.out_tail else ())
     for _, digits in walk(core, grid, *plain.even_share(core, fields)):
         source, target = fields.main_source, fields.main_target
@@ -104,6 +112,8 @@ def cut_twice(core: Core, fields: PlainFields, item_bytes: int) -> None:
         (f.out_tail_first, f.out_tail_last, out_tail, f.out_tail_source, f.out_tail_target),
         (f.corner_first, f.corner_last, in_tail | out_tail, f.corner_source, f.corner_target),
     )
+    all_steps = list(map(cdiv, shape, f.main_source))
+    declare_working_sets(core, f.cores, all_steps, plan.axes.in_strides, plan.axes.out_strides)
     own_first, own_count = plain.even_share(core, f)
     for kind, (first, last, tails, source, target) in enumerate(kinds):
         begin, end = max(first, own_first), min(last + 1, own_first + own_count)

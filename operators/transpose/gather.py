@@ -43,6 +43,7 @@ from operators.transpose.tiles import (
     offsets,
     tile_count,
     tile_setup,
+    working_sets,
 )
 
 _ORDER = "as digits from 1, slowest first; 0 is the vendor's"
@@ -176,7 +177,8 @@ class Gather(Template[TransposeCase, GatherFields]):
             buffers=2,
             chained=False,
         )
-        return Work(cores, (phase,))
+        kept = working_sets(axes, item, extents, layout.grid, cores)
+        return Work(cores, (phase,), working_set_bytes=kept)
 
     def kernel(self, core: Core, key: int, fields: GatherFields, dtype: str) -> None:
         gather_kernel.run(core, fields, ITEM_BYTES[dtype])
@@ -198,8 +200,8 @@ def _tile(axes: Axes, knobs: Knobs) -> tuple[Layout, Extents]:
 def _split(tiles: Amount, knobs: Knobs) -> tuple[Amount, Amount, Amount]:
     """The cores in use, the share of each, and that of the last. Even shares may idle some."""
     is_even = knobs["core_tiles"] == 0
-    share = np.where(is_even, cdiv(tiles, knobs["cores"]), knobs["core_tiles"])
-    cores = np.where(is_even, cdiv(tiles, share), knobs["cores"])
+    share: Amount = np.where(is_even, cdiv(tiles, knobs["cores"]), knobs["core_tiles"])
+    cores: Amount = np.where(is_even, cdiv(tiles, share), knobs["cores"])
     return cores, share, tiles - (cores - 1) * share
 
 
@@ -282,6 +284,10 @@ def _bank_cycles(layout: Layout, extents: Extents, item_bytes: int) -> Amount:
     in_buffer = source_strides(pick(extents, layout.source), len(layout.load_loops), item_bytes)
     strides = [in_buffer[layout.source.index(axis)] for axis in layout.store_burst]
     active = np.minimum(math.prod(row), lanes)
+    if len(row) == 1:  # the lanes keep one stride, so each adds the same share
+        return (
+            cdiv(banks.lane_stride_cycles(strides[0] * item_bytes, lanes) * active, lanes) / active
+        )
     # Many tilings share a pattern of lanes, so each distinct one is laid out once.
     columns = [column.ravel() for column in np.broadcast_arrays(active, *strides)]
     keys = np.ravel_multi_index(columns, [column.max() + 1 for column in columns])

@@ -22,7 +22,13 @@ from operators.transpose.gather_layout import (
     source_strides,
 )
 from operators.transpose.plain import store_levels
-from operators.transpose.tiles import offsets, origin, origin_grain, tile_setup
+from operators.transpose.tiles import (
+    declare_working_sets,
+    offsets,
+    origin,
+    origin_grain,
+    tile_setup,
+)
 
 _IN_TAIL, _OUT_TAIL = 1, 2  # the bits of a tile's kind, which is also its table's slot
 _TABLE_INSTRUCTIONS = {1: 2, 2: 10, 3: 18}  # for each vector, by the axes in a row
@@ -152,6 +158,7 @@ def run(core: Core, fields: GatherFields, item_bytes: int) -> None:
     cuts = {_IN_TAIL: f.in_cut_in_grid, _OUT_TAIL: f.out_cut_in_grid}
     ragged = {bit: position for bit, position in cuts.items() if position >= 0}
     grid = Grid(f.grid_steps[: f.grid_rank], tuple(ragged.values()))
+    declare_working_sets(core, f.cores, grid.steps, f.grid_in_strides, f.grid_out_strides)
     count = f.last_core_tiles if core.index == f.cores - 1 else f.core_tiles
     for buffer, digits in walk(core, grid, core.index * f.core_tiles, count, buffers=2):
         kind = sum(bit for bit, k in ragged.items() if digits[k] == grid.steps[k] - 1)

@@ -35,7 +35,7 @@ def tables(case: TransposeCase, chip: Chip) -> Iterator[Knobs]:
             ordered = {**tiles, "load_order": load_order, "store_order": 0, "grid_order": 0}
             table = _with_cores(case, chip, _with_buffers(case, chip, ordered))
             yield table
-            yield from _other_grid_orders(layout, table)
+            yield from _other_grid_orders(layout, table, 2 * case.size_bytes > chip.l2_bytes)
 
 
 def _borrowings(axes: Axes) -> Iterator[Knobs]:
@@ -128,14 +128,19 @@ def _with_cores(case: TransposeCase, chip: Chip, table: Knobs) -> Knobs:
     return {**table, "core_tiles": tiles // cores * rounds_down}
 
 
-def _other_grid_orders(layout: Layout, table: Knobs) -> Iterator[Knobs]:
-    """The order decides only which cores get the short tiles. They spread best when fastest."""
+def _other_grid_orders(layout: Layout, table: Knobs, exceeds_l2: bool) -> Iterator[Knobs]:
+    """Orders with a cut axis fastest.
+
+    That spreads its short tiles over the cores, and brings a core back soonest to the sectors that
+    its tiles share. An order changes nothing else.
+    """
     axes = layout.axes
     extents = layout.extents(table["in_factor"], table["out_factor"])
     steps = list(map(cdiv, axes.shape, extents))
     several = math.prod(steps) > table["cores"]
-    for cut in {layout.in_cut, layout.out_cut}:
-        moves = (axes.shape[cut] % extents[cut] > 0) & (math.prod(steps[cut + 1 :]) > 1)
-        if np.any(wanted := moves & several):
+    for cut in sorted({layout.in_cut, layout.out_cut}):
+        moves = (steps[cut] > 1) & (math.prod(steps[cut + 1 :]) > 1)
+        matters = (axes.shape[cut] % extents[cut] > 0) | exceeds_l2
+        if np.any(wanted := moves & matters & several):
             order = spell_order([*(axis for axis in range(axes.rank) if axis != cut), cut])
             yield {**select(table, wanted), "grid_order": order}

@@ -1,7 +1,7 @@
 """The vendor's choice among the seven templates, its choice within the plain ones, and repairs."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -10,6 +10,7 @@ import numpy as np
 from cost_models.arith import Amount, align_up, cdiv
 from cost_models.chip import Chip
 from cost_models.tensors import Array
+from operators.base import Template
 from operators.knobs import Knobs, first_broken
 from operators.tiling import Tiling
 from operators.transpose.big_dim import BigDim
@@ -26,6 +27,10 @@ from operators.transpose.tiles import padded_bytes
 
 GATHER, TENSOR_MOVE, SMALL_SHAPE = Gather(), TensorMove(), SmallShape()
 N_LAST, CUT_ONCE, CUT_TWICE, BIG_DIM = NLast(), CutOnce(), CutTwice(), BigDim()
+TEMPLATES: Mapping[int, Template[TransposeCase, Any]] = {
+    GATHER.key: GATHER,
+    **{t.key: t for t in (TENSOR_MOVE, SMALL_SHAPE, CUT_ONCE, CUT_TWICE, N_LAST, BIG_DIM)},
+}
 
 _SMALL_BYTES = 4_000_000
 _LONG_ROW = 32
@@ -35,27 +40,23 @@ OfFactor: TypeAlias = Callable[[Amount], Amount]
 
 
 def heuristic(case: TransposeCase, chip: Chip) -> Tiling[Any]:
-    axes = case.axes
-    gate, knobs = propose(case, chip)
-    if gate is Gate.TAKEN:
-        return GATHER.tiling(case, chip, knobs)
-    if axes.rank == 1:
-        cores = chip.cores if axes.elements >= chip.cores else 1
-        piece = usable_ub_bytes(chip) // case.item_bytes // 2
-        return TENSOR_MOVE.tiling(case, chip, {"cores": cores, "in_factor": piece})
-    if case.size_bytes < _SMALL_BYTES:
-        return _small_shape(case, chip)
-    if axes.keeps_last and axes.shape[-1] >= _LONG_ROW:
-        return _n_last(case, chip)
-    return _cut(case, chip) if axes.rank <= NDDMA_RANK else _big_dim(case, chip)
+    tiling = _dispatch(case, chip)
+    # The vendor checks no instruction limit. Only a UB larger than any real one reaches them.
+    rules = TEMPLATES[tiling.tiling_key].rules(case, chip, tiling.knobs or {})
+    if not tiling.fault and (broken := first_broken(rules)):
+        return replace(tiling, fault=f"instruction_limit: {broken}")
+    return tiling
 
 
 def baseline(case: TransposeCase, chip: Chip) -> Tiling[Any]:
-    """The vendor's tiling or, if its tile overflows UB, the nearest one that does not."""
+    """The vendor's tiling or, if its tile is too large, the nearest one that is not."""
     vendor = heuristic(case, chip)
     if not vendor.fault:
         return vendor
-    template = CUT_TWICE if vendor.tiling_key == CUT_TWICE.key else CUT_ONCE
+    template = TEMPLATES[vendor.tiling_key]
+    if not isinstance(template, Cut):
+        modest = baseline(case, replace(chip, ub_bytes=chip.ub_bytes // 2))
+        return TEMPLATES[modest.tiling_key].tiling(case, chip, modest.knobs or {})
     for kept, knobs in _repairs(template, case, chip, vendor.knobs or {}):
         knobs = {**knobs, "cores": min(kept.tiles(case.axes, knobs), chip.cores)}
         if not first_broken(kept.rules(case, chip, knobs)):
@@ -85,6 +86,22 @@ def _repairs(
                 "out_factor": axes.out_shape[out_cut] - 1,
             }
             yield lowered(CUT_ONCE, fewer, "out_factor")
+
+
+def _dispatch(case: TransposeCase, chip: Chip) -> Tiling[Any]:
+    axes = case.axes
+    gate, knobs = propose(case, chip)
+    if gate is Gate.TAKEN:
+        return GATHER.tiling(case, chip, knobs)
+    if axes.rank == 1:
+        cores = chip.cores if axes.elements >= chip.cores else 1
+        piece = usable_ub_bytes(chip) // case.item_bytes // 2
+        return TENSOR_MOVE.tiling(case, chip, {"cores": cores, "in_factor": piece})
+    if case.size_bytes < _SMALL_BYTES:
+        return _small_shape(case, chip)
+    if axes.keeps_last and axes.shape[-1] >= _LONG_ROW:
+        return _n_last(case, chip)
+    return _cut(case, chip) if axes.rank <= NDDMA_RANK else _big_dim(case, chip)
 
 
 class _Search(NamedTuple):

@@ -1,14 +1,13 @@
 """Key 10004: the last axis stays, so a tile is a contiguous load and a store of scattered rows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from cost_models.analytic import Work
 from cost_models.arith import BLOCK_BYTES, cdiv
 from cost_models.chip import Chip
-from cost_models.copies import MAX_BURSTS
+from cost_models.copies import MAX_BURSTS, Copy
 from cost_models.emulator import Core, Level
 from cost_models.emulator.grid import Grid, walk
 from cost_models.tensors import ITEM_BYTES
@@ -21,7 +20,7 @@ from operators.transpose.options import factors, fitted_factors
 from operators.transpose.tiles import (
     Extents,
     bursts,
-    first_core_elements,
+    declare_working_sets,
     origin,
     origin_grain,
     padded_bytes,
@@ -33,6 +32,7 @@ from operators.transpose.tiles import (
 class NLast(plain.Tiled):
     name = "n_last"
     key = 10004
+    buffers = 2
     knobs = (
         Knob("in_cut", "The input axis that is cut; later ones are whole", 0),
         plain.IN_FACTOR,
@@ -73,8 +73,11 @@ class NLast(plain.Tiled):
         f = tiling.struct
         return {"in_cut": f.in_cut, "in_factor": f.in_factor, "cores": f.cores}
 
-    def work(self, case: TransposeCase, chip: Chip, knobs: Knobs) -> Work:
-        axes, item, cut, cores = case.axes, case.item_bytes, knobs["in_cut"], knobs["cores"]
+    def grid_order(self, axes: Axes) -> Sequence[int]:
+        return range(axes.rank)
+
+    def copies(self, case: TransposeCase, knobs: Knobs) -> tuple[Copy, Copy]:
+        axes, item, cut = case.axes, case.item_bytes, knobs["in_cut"]
         extents, tiles, last = self.extents(axes, knobs), self.tiles(axes, knobs), axes.rank - 1
         if axes.shape[last] * item % BLOCK_BYTES:
             load = bursts("x", axes.shape, last, extents[last], item, tiles)
@@ -83,9 +86,7 @@ class NLast(plain.Tiled):
         # Each step of an axis that the DMA has no level for is a call of its own.
         looped = last - plain.DMA_LEVELS
         calls = math.prod(axes.shape[:looped]) if cut < looped else tiles
-        store = bursts("y", axes.out_shape, last, extents[last], item, calls)
-        busiest = first_core_elements(axes, extents, range(axes.rank), cdiv(tiles, cores))
-        return plain.tiled_work(axes, cores, busiest, load, store, buffers=2)
+        return load, bursts("y", axes.out_shape, last, extents[last], item, calls)
 
     def kernel(self, core: Core, key: int, fields: PlainFields, dtype: str) -> None:
         item, axes = ITEM_BYTES[dtype], plain.read_axes(fields.shape, fields.perm, fields.rank)
@@ -93,6 +94,7 @@ class NLast(plain.Tiled):
         steps = (*axes.shape[:cut], cdiv(axes.shape[cut], factor))
         in_moves = (*axes.in_strides[:cut], axes.in_strides[cut] * factor)
         out_moves = (*axes.out_strides[:cut], axes.out_strides[cut] * factor)
+        declare_working_sets(core, fields.cores, steps, in_moves, out_moves)
         buffers = [core.allocate(name, fields.ub_bytes // 2) for name in ("ping", "pong")]
         grid = Grid(steps, (cut,) if fields.in_tail else ())
         for buffer, digits in walk(core, grid, *plain.even_share(core, fields), buffers=2):

@@ -14,19 +14,6 @@ from operators.transpose.case import TransposeCase
 from operators.transpose.fields import GatherFields, PlainFields
 from operators.transpose.gather_heuristic import propose
 
-_PLAIN = (
-    vendor.TENSOR_MOVE,
-    vendor.SMALL_SHAPE,
-    vendor.CUT_ONCE,
-    vendor.CUT_TWICE,
-    vendor.N_LAST,
-    vendor.BIG_DIM,
-)
-_TEMPLATES: Mapping[int, Template[TransposeCase, Any]] = {
-    vendor.GATHER.key: vendor.GATHER,
-    **{template.key: template for template in _PLAIN},
-}
-
 
 class Transpose(Operator[TransposeCase, Any]):
     name = "transpose"
@@ -34,8 +21,8 @@ class Transpose(Operator[TransposeCase, Any]):
     case_type = TransposeCase
     families = ("Ascend950",)
     default_chip = "Ascend950PR_9589"
-    structs = {t.key: PlainFields for t in _PLAIN} | {vendor.GATHER.key: GatherFields}
-    templates = tuple(_TEMPLATES.values())
+    structs = dict.fromkeys(vendor.TEMPLATES, PlainFields) | {vendor.GATHER.key: GatherFields}
+    templates = tuple(vendor.TEMPLATES.values())
 
     def heuristic(self, case: TransposeCase, chip: Chip) -> Tiling[Any]:
         return vendor.heuristic(case, chip)
@@ -44,7 +31,7 @@ class Transpose(Operator[TransposeCase, Any]):
         return vendor.baseline(case, chip)
 
     def template_of(self, tiling: Tiling[Any]) -> Template[TransposeCase, Any]:
-        return _TEMPLATES[tiling.tiling_key]
+        return vendor.TEMPLATES[tiling.tiling_key]
 
     def notes(self, case: TransposeCase, chip: Chip) -> Mapping[str, str]:
         gate, _ = propose(case, chip)

@@ -1,7 +1,7 @@
 """The cut factors and core counts that the spaces try.
 
-Between two neighbouring options the tile count, the alignment and the balance of the cores get no
-better, so the factors in between are left out.
+A factor matters through its size, its remainder, its alignment and the tiles that it gives each
+core. The options are those that are good in one of these ways; the rest lie close to one of them.
 """
 
 import math
@@ -19,9 +19,10 @@ _SMALL_SHARE_BYTES = 64 * 1024
 
 
 def factors(length: int, step_bytes: int, room_bytes: int) -> list[int]:
-    """A ladder of factors, each also evened out over the axis and rounded to whole sectors."""
+    """Four factors to an octave, each also evened out over the axis and rounded to sectors."""
     most = min(length, max(room_bytes // step_bytes, 1))
     rungs, sector = np.array(ladder(most)), _sector_steps(step_bytes)
+    rungs = np.append(rungs, (rungs[1:] + rungs[:-1]) // 2)
     found = rungs, balanced(length, rungs), balanced(length, rungs, sector)
     return sorted({min(int(factor), most) for factor in np.concatenate(found)})
 
@@ -40,10 +41,10 @@ def fitted_factors(
 def core_counts(case: TransposeCase, chip: Chip) -> list[int]:
     """A ladder of core counts.
 
-    Using under half the cores saves a fraction of a microsecond of launch. That can pay only
-    while each core's share is small.
+    Idle cores save a fraction of a microsecond of launch, and no published run shows that a few
+    cores can saturate memory. So over a quarter of them idle only while the shares stay small.
     """
-    least = min(cdiv(chip.cores, 2), cdiv(case.size_bytes, _SMALL_SHARE_BYTES))
+    least = min(cdiv(3 * chip.cores, 4), cdiv(case.size_bytes, _SMALL_SHARE_BYTES))
     return ladder(chip.cores, least)
 
 

@@ -21,7 +21,14 @@ from operators.tiling import Tiling
 from operators.transpose.case import Axes, TransposeCase
 from operators.transpose.fields import NDDMA_RANK, WORKSPACE_BYTES, PlainFields, checked, filled
 from operators.transpose.options import core_counts, without_small_tiles
-from operators.transpose.tiles import Extents, fewer_tiles, tile_count, tile_setup
+from operators.transpose.tiles import (
+    Extents,
+    fewer_tiles,
+    first_core_elements,
+    tile_count,
+    tile_setup,
+    working_sets,
+)
 
 IN_FACTOR = Knob("in_factor", "Steps of the input's cut axis in a tile")
 OUT_FACTOR = Knob("out_factor", "Steps of the output's cut axis in a tile")
@@ -68,10 +75,37 @@ class Tiled(Template[TransposeCase, PlainFields]):
     """A plain template that cuts a grid of tiles, and deals them evenly to the cores."""
 
     key: int
+    buffers = 1
 
     @abstractmethod
     def extents(self, axes: Axes, knobs: Knobs) -> Extents:
         """A full tile, by input axis."""
+
+    @abstractmethod
+    def grid_order(self, axes: Axes) -> Sequence[int]:
+        """The input axes in the order that numbers the tiles, slowest first."""
+
+    @abstractmethod
+    def copies(self, case: TransposeCase, knobs: Knobs) -> tuple[Copy, Copy]:
+        """The loads, one for each tile, and the stores."""
+
+    def busiest_elements(self, axes: Axes, extents: Extents, tiles: Amount) -> Amount:
+        return first_core_elements(axes, extents, self.grid_order(axes), tiles)
+
+    def work(self, case: TransposeCase, chip: Chip, knobs: Knobs) -> Work:
+        axes, cores, extents = case.axes, knobs["cores"], self.extents(case.axes, knobs)
+        load, store = self.copies(case, knobs)
+        most = cdiv(load.calls, cores)
+        phase = Phase(
+            steps=most,
+            sharing=axes.elements / self.busiest_elements(axes, extents, most),
+            loads=(load,),
+            stores=(store,),
+            setup=tile_setup(axes.rank) * load.calls,
+            buffers=self.buffers,
+        )
+        kept = working_sets(axes, case.item_bytes, extents, self.grid_order(axes), cores)
+        return Work(cores, (phase,), working_set_bytes=kept)
 
     def tiles(self, axes: Axes, knobs: Knobs) -> Amount:
         return tile_count(axes.shape, self.extents(axes, knobs))
@@ -102,21 +136,6 @@ def names_axis(name: str, knobs: Knobs, axes: Axes) -> Rule:
 def nddma_rules(extents: Extents) -> Iterator[Rule]:
     for extent in extents:
         yield at_most("a level of the N-dimensional DMA", extent, _MAX_NDDMA_COUNT)
-
-
-def tiled_work(
-    axes: Axes, cores: Amount, busiest: Amount, load: Copy, store: Copy, buffers: int = 1
-) -> Work:
-    """One load for each tile, where the busiest core moves this many elements."""
-    phase = Phase(
-        steps=cdiv(load.calls, cores),
-        sharing=axes.elements / busiest,
-        loads=(load,),
-        stores=(store,),
-        setup=tile_setup(axes.rank) * load.calls,
-        buffers=buffers,
-    )
-    return Work(cores, (phase,))
 
 
 def element_loads(case: TransposeCase, extents: Extents, ub_strides: Extents) -> Copy:

@@ -9,6 +9,7 @@ import numpy as np
 
 from cost_models.arith import Amount, align_up, cdiv, grain
 from cost_models.copies import Copy
+from cost_models.emulator import Core
 from cost_models.instructions import Ops, ops
 from cost_models.tensors import Array
 from operators.knobs import shortened
@@ -90,6 +91,39 @@ def first_core_elements(
             extent = extent - missing * short / tiles
         elements, inner = elements * extent, cycle
     return elements
+
+
+def working_sets(
+    axes: Axes, item_bytes: int, extents: Extents, order: Sequence[int], cores: Amount
+) -> dict[str, Amount]:
+    """For each tensor, what L2 must keep, in a grid whose axes have this order."""
+    steps = [cdiv(axes.shape[axis], extents[axis]) for axis in order]
+    return {
+        name: _working_set(axes.elements * item_bytes, cores, steps, [strides[k] for k in order])
+        for name, strides in (("x", axes.in_strides), ("y", axes.out_strides))
+    }
+
+
+def declare_working_sets(
+    core: Core, cores: int, steps: Sequence[int], in_moves: Sequence[int], out_moves: Sequence[int]
+) -> None:
+    """The same from a kernel, which knows its grid's steps and how far each moves in x and y."""
+    for _ in core.alike("working sets"):
+        for name, moves in (("x", in_moves), ("y", out_moves)):
+            core.working_set(name, int(_working_set(core.gm[name].end, cores, steps, moves)))
+
+
+def _working_set(size_bytes: int, cores: Amount, steps: Extents, strides: Sequence[int]) -> Amount:
+    """A sector on a tile's edge is touched again by the tile's nearest neighbour in memory.
+
+    Until then, every core goes through all of the grid's faster axes.
+    """
+    passes: Amount = 1
+    found = False
+    for axis in sorted(range(len(steps)), key=strides.__getitem__):
+        passes = np.where(found, passes, math.prod(steps[: axis + 1]))
+        found = found | (steps[axis] > 1)
+    return size_bytes * np.minimum(cores / np.maximum(passes, 1), 1)
 
 
 def fewer_tiles(case: TransposeCase, extents: Extents) -> Iterator[TransposeCase]:
