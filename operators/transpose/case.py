@@ -1,5 +1,6 @@
 """Transpose's case, and the reduced axes that every template works on."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,9 +11,10 @@ import numpy as np
 from cost_models.arith import Amount
 from cost_models.errors import CaseError
 from cost_models.tensors import ITEM_BYTES, Array, Tensor, numpy_dtype
-from operators.case import Case
+from operators.case import Case, check_shape
 
 _MAX_BYTES = 2**40
+_LISTED_PERMS = 4
 
 
 def dense_strides(extents: Sequence[Amount]) -> list[Amount]:
@@ -123,3 +125,21 @@ class TransposeCase(Case):
 
     def reference(self, inputs: tuple[Array, ...]) -> tuple[Array, ...]:
         return (np.transpose(inputs[0], self.perm),)
+
+
+def inferred_perm(shape: tuple[int, ...], out_shape: tuple[int, ...]) -> tuple[int, ...]:
+    """The perm between two shapes, if all that fit move the elements in the same way."""
+    check_shape("shape", shape)
+    if sorted(shape) != sorted(out_shape):
+        raise CaseError(f"no perm gives the output shape {list(out_shape)}")
+    found: dict[Axes, tuple[int, ...]] = {}
+    for perm in itertools.permutations(range(len(shape))):
+        if all(shape[axis] == length for axis, length in zip(perm, out_shape, strict=True)):
+            found.setdefault(Axes(shape, perm).reduced(), perm)
+            if len(found) > _LISTED_PERMS:
+                break
+    if len(found) > 1:
+        perms = [",".join(map(str, perm)) for perm in found.values()]
+        listed = perms[:_LISTED_PERMS] + ["others"] * (len(perms) > _LISTED_PERMS)
+        raise CaseError(f"the shapes do not settle the perm: {' or '.join(listed)}")
+    return found.popitem()[1]

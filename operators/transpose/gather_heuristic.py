@@ -50,7 +50,7 @@ def propose(case: TransposeCase, chip: Chip) -> tuple[Gate, Knobs]:
         return Gate.BANK_CONFLICT, {}
     tiles = tile_count(axes.shape, extents)
     cores = cdiv(tiles, cdiv(tiles, chip.cores))
-    if 2 * cores < chip.cores:
+    if cores < chip.cores // 2:
         return Gate.TOO_FEW_CORES, {}
     return Gate.TAKEN, {
         **borrowing,

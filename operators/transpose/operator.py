@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 
 from cost_models.chip import Chip
+from cost_models.errors import CaseError
 from operators.base import Operator, Template
-from operators.case import MAX_RANK
+from operators.case import MAX_RANK, Call
 from operators.tiling import Tiling
 from operators.transpose import heuristic as vendor
-from operators.transpose.case import TransposeCase
+from operators.transpose.case import TransposeCase, inferred_perm
 from operators.transpose.fields import GatherFields, PlainFields
 from operators.transpose.gather_heuristic import propose
 
 
 class Transpose(Operator[TransposeCase, Any]):
     name = "transpose"
-    vendor_names = ("TransposeD", "Permute", "aclnnPermute")
+    vendor_names = ("Transpose", "TransposeD")
+    api_names = ("Permute", "aclnnPermute", "torch.permute")
     case_type = TransposeCase
     families = ("Ascend950",)
     default_chip = "Ascend950PR_9589"
@@ -32,6 +34,14 @@ class Transpose(Operator[TransposeCase, Any]):
 
     def template_of(self, tiling: Tiling[Any]) -> Template[TransposeCase, Any]:
         return vendor.TEMPLATES[tiling.tiling_key]
+
+    def keywords(self, call: Call) -> dict[str, Any]:
+        shape = call.shapes[0]
+        given = [call.attributes[name] for name in ("perm", "dims") if name in call.attributes]
+        if not given and not call.output_shapes:
+            raise CaseError("the row has neither a perm nor an output shape")
+        perm = given[0] if given else inferred_perm(shape, call.output_shapes[0])
+        return {"shape": shape, "dtype": call.dtypes[0], "perm": perm}
 
     def notes(self, case: TransposeCase, chip: Chip) -> Mapping[str, str]:
         gate, _ = propose(case, chip)

@@ -110,7 +110,7 @@ def declare_working_sets(
     """The same from a kernel, which knows its grid's steps and how far each moves in x and y."""
     for _ in core.alike("working sets"):
         for name, moves in (("x", in_moves), ("y", out_moves)):
-            core.working_set(name, int(_working_set(core.gm[name].end, cores, steps, moves)))
+            core.working_set(name, math.ceil(_working_set(core.gm[name].end, cores, steps, moves)))
 
 
 def _working_set(size_bytes: int, cores: Amount, steps: Extents, strides: Sequence[int]) -> Amount:

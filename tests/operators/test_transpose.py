@@ -5,6 +5,8 @@ import pytest
 
 from autotune import CaseError, Chip, KernelFault, Problem, TilingError, tune
 from autotune.checking import decoded, mismatch
+from operators.case import Call
+from operators.transpose import OPERATOR
 from operators.transpose.case import TransposeCase
 from operators.transpose.gather_heuristic import Gate
 from operators.transpose.gather_layout import ORDERS, spell_order
@@ -59,6 +61,20 @@ def test_kernel_runs(line):
 def test_invalid_cases_say_why(shape, perm, message):
     with pytest.raises(CaseError, match=message):
         transpose(shape, perm)
+
+
+def test_a_profile_row_gives_a_perm_only_where_its_shapes_settle_it():
+    def perm(shape, out_shape, **attributes):
+        call = Call((shape, (len(shape),)), ("float16", "int32"), (out_shape,), attributes)
+        return OPERATOR.keywords(call)["perm"]
+
+    assert perm((1024, 12, 512), (12, 512, 1024)) == (1, 2, 0)
+    assert perm((1, 5, 1, 7), (7, 1, 1, 5)) == (3, 0, 2, 1)
+    assert perm((6, 6), (6, 6), dims=[1, 0]) == [1, 0]
+    with pytest.raises(CaseError, match="0,1 or 1,0"):
+        perm((6, 6), (6, 6))
+    with pytest.raises(CaseError, match="no perm gives"):
+        perm((6, 5), (6, 6))
 
 
 def test_negative_perm_entries_count_from_the_end():
