@@ -31,7 +31,7 @@ class Copy(NamedTuple):
     engine: Ops = NOTHING
     """Time that the pipe needs whatever memory does."""
     dma: bool = True
-    """False for the traffic of threads, which loads memory like a copy but is not counted as one."""
+    """False for the traffic of threads, which loads memory but does not count as a copy."""
     sharers: Amount = 1
     """Cores that touch the same 512 bytes at the same time, and so take turns."""
 
