@@ -14,7 +14,7 @@ from functools import lru_cache
 from cost_models import instructions
 from cost_models.arith import align_up
 from cost_models.chip import Chip
-from cost_models.copies import Copy
+from cost_models.copies import MAX_BURSTS, Copy
 from cost_models.emulator.dma import Level, Transfer
 from cost_models.emulator.memory import Pointer, Span, junk
 from cost_models.emulator.trace import BARRIER, Pipe, Recording, Repeat, Step
@@ -131,14 +131,17 @@ class Core:
         loops: Sequence[Level] = (),
         grain_bytes: int | None = None,
         zero_pad: bool = False,
+        max_bursts: int = MAX_BURSTS,
     ) -> None:
         """One `DataCopyPad` into UB.
 
         Bursts follow each other in global memory and are padded to blocks in UB, unless pitches are
         given. `grain_bytes` is the alignment that the start has in every turn and on every core;
-        by default, that of the burst's length.
+        by default, that of the burst's length. `max_bursts` is for a vendor kernel that is known to
+        pass the documented limit.
         """
         transfer = self._transfer(ub, gm, burst_bytes, bursts, pitch_bytes, ub_pitch_bytes, loops)
+        transfer.check_copy_limits(self.chip, max_bursts)
         self._copy(transfer, transfer.as_copy(grain_bytes), load=True)
         if zero_pad and self._has_values:
             transfer.zero_padding()
@@ -154,9 +157,11 @@ class Core:
         ub_pitch_bytes: int | None = None,
         loops: Sequence[Level] = (),
         grain_bytes: int | None = None,
+        max_bursts: int = MAX_BURSTS,
     ) -> None:
         """The mirror of `load`."""
         transfer = self._transfer(ub, gm, burst_bytes, bursts, pitch_bytes, ub_pitch_bytes, loops)
+        transfer.check_copy_limits(self.chip, max_bursts)
         self._copy(transfer, transfer.as_copy(grain_bytes), load=False)
 
     def load_elements(
@@ -179,9 +184,7 @@ class Core:
     ) -> Transfer:
         gm_pitch = burst_bytes if pitch_bytes is None else pitch_bytes
         ub_pitch = align_up(burst_bytes) if ub_pitch_bytes is None else ub_pitch_bytes
-        transfer = Transfer(ub, gm, burst_bytes, (Level(bursts, gm_pitch, ub_pitch), *loops))
-        transfer.check_copy_limits(self.chip)
-        return transfer
+        return Transfer(ub, gm, burst_bytes, (Level(bursts, gm_pitch, ub_pitch), *loops))
 
     def _copy(self, transfer: Transfer, copy: Copy, *, load: bool) -> None:
         transfer.check_bounds(load=load)

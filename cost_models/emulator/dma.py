@@ -32,10 +32,10 @@ class Transfer(NamedTuple):
     burst_bytes: int
     levels: tuple[Level, ...]
 
-    def check_copy_limits(self, chip: Chip) -> None:
+    def check_copy_limits(self, chip: Chip, max_bursts: int = MAX_BURSTS) -> None:
         bursts, *loops = self.levels
         _require("bytes in a burst", self.burst_bytes, MAX_BURST_BYTES)
-        _require("bursts", bursts.steps, MAX_BURSTS)
+        _require("bursts", bursts.steps, max_bursts)
         if bursts.steps > 1:
             gap_bytes = bursts.gm_pitch_bytes - self.burst_bytes
             least = -self.burst_bytes if chip.arch == 3510 else 0  # 3510 can repeat a burst
