@@ -1,0 +1,80 @@
+"""Cumsum as the registry sees it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cost_models.arith import cdiv
+from cost_models.chip import Chip
+from cost_models.copies import MAX_BURSTS
+from operators.base import Operator, Rounding, Template
+from operators.cumsum import float_heuristic, integer_heuristic, rounds
+from operators.cumsum.case import CumsumCase
+from operators.cumsum.fields import FloatFields, IntegerFields
+from operators.cumsum.float_heuristic import ONE_WAY, TWO_WAY
+from operators.cumsum.float_scan import FLOAT_KEYS, is_split
+from operators.cumsum.integer_scan import GATHERS, ROWS
+from operators.cumsum.lanes import GATHER_KEY, ROWS_KEY, SPLIT_KEY
+from operators.cumsum.rounding import ScanRounding
+from operators.cumsum.split_r import MAX_JOIN_TILES, SPLIT_R
+from operators.tiling import Tiling
+
+
+class Cumsum(Operator[CumsumCase, Any]):
+    name = "cumsum"
+    vendor_names = ("Cumsum", "aclnnCumsum", "aclnnCumsumV2")
+    case_type = CumsumCase
+    families = ("Ascend950",)
+    default_chip = "Ascend950PR_9589"
+    structs = dict.fromkeys(FLOAT_KEYS, FloatFields) | dict.fromkeys(
+        (ROWS_KEY, GATHER_KEY, SPLIT_KEY), IntegerFields
+    )
+    templates = (ONE_WAY, TWO_WAY, ROWS, GATHERS, SPLIT_R)
+
+    def heuristic(self, case: CumsumCase, chip: Chip) -> Tiling[Any]:
+        return (float_heuristic if case.is_float else integer_heuristic).heuristic(case, chip)
+
+    def baseline(self, case: CumsumCase, chip: Chip) -> Tiling[Any] | None:
+        return (float_heuristic if case.is_float else integer_heuristic).baseline(case, chip)
+
+    def template_of(self, tiling: Tiling[Any]) -> Template[CumsumCase, Any]:
+        key = tiling.tiling_key
+        if key in FLOAT_KEYS:
+            return ONE_WAY if key % 10 == ONE_WAY.key % 10 else TWO_WAY
+        return {ROWS_KEY: ROWS, GATHER_KEY: GATHERS, SPLIT_KEY: SPLIT_R}[key]
+
+    def schedule_mode(self, key: int) -> int:
+        """Keys with all-core barriers need all their cores started together."""
+        return int(is_split(key) if key in FLOAT_KEYS else key == SPLIT_KEY)
+
+    def rounding(self, case: CumsumCase) -> Rounding[CumsumCase] | None:
+        return ScanRounding() if case.is_float else None
+
+    def notes(self, case: CumsumCase, chip: Chip) -> Mapping[str, str]:
+        baseline = self.baseline(case, chip)
+        f = baseline.struct if baseline else None
+        if isinstance(f, FloatFields) and (bursts := rounds.most_bursts(f)) > MAX_BURSTS:
+            note = f"its carry between cores copies {bursts} bursts at once; {MAX_BURSTS} are documented"
+        elif (
+            isinstance(f, IntegerFields)
+            and f.splits_r
+            and cdiv(f.block_r, f.tile_r) > MAX_JOIN_TILES
+        ):
+            note = f"a core has over {MAX_JOIN_TILES} tiles, which its second pass may miscount"
+        else:
+            return {}
+        return {"vendor's tiling": note}
+
+    def example(self, rng: np.random.Generator) -> CumsumCase:
+        def length(octaves: float) -> int:
+            return int(2 ** rng.uniform(0, octaves))
+
+        m, n = length(rng.choice([1.5, 5])), length(rng.choice([1, 4, 8.5]))
+        r = length(np.log2(2**15 / (m * np.sqrt(n))))
+        types = CumsumCase.DTYPES[:3] if rng.random() < 0.6 else CumsumCase.DTYPES[3:]
+        exclusive, reverse = map(bool, rng.integers(0, 2, 2))
+        dtype = str(rng.choice(types))
+        return CumsumCase(
+            shape=(m, r, n), axis=1, dtype=dtype, exclusive=exclusive, reverse=reverse
+        )
