@@ -40,7 +40,7 @@ def power_down(count: Amount) -> Amount:
 
 @dataclass(frozen=True)
 class Cut:
-    """One axis, for one tiling or a table. Only the last block and a block's last tile are short."""
+    """One axis, for one tiling or a table. The last block, and a block's last tile, are short."""
 
     length: int
     block: Amount

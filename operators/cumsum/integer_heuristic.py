@@ -84,7 +84,7 @@ def _choice(case: CumsumCase, chip: Chip) -> tuple[IntegerScan, Knobs]:
         raise CaseError(f"the vendor's tiling code finds no tile for {chip.ub_bytes} bytes of UB")
     # A split R needs a second pass, so it counts half. Ties go to M, then to N.
     heaviest = max("mnr", key=lambda axis: _weight(steps[axis], chip) // (2 if axis == "r" else 1))
-    knobs = {}
+    knobs: dict[str, int] = {}
     for axis, length, size in zip("mrn", case.lengths, tile, strict=True):
         share = cdiv(steps[axis], chip.cores) * size if axis == heaviest else length
         knobs |= {f"block_{axis}": min(share, length), f"tile_{axis}": size}
@@ -109,15 +109,15 @@ def _wide_tile(case: CumsumCase, chip: Chip) -> tuple[int, int, int]:
 
     def tile(budget: int) -> tuple[int, int]:
         rows = min(min(budget, room) // strip, r)
-        return rows, n if n <= line else min(align_down(min(budget, room) // rows, line), n)
+        return rows, strip if n <= line else min(align_down(min(budget, room) // rows, line), n)
 
     rows, columns = tile(room)
     by_m, by_r, by_n = (_weight(steps, chip) for steps in (m, cdiv(r, rows), cdiv(n, columns)))
     if columns <= line and by_r > 2 * max(by_n, by_m):
-        return 1, *tile(align_up(cdiv(r, chip.cores) * columns, line))
-    if rows == r and by_n > by_m:
-        return 1, *tile(align_up(cdiv(n, chip.cores), line) * r)
-    return 1, rows, columns
+        rows, columns = tile(align_up(cdiv(r, chip.cores) * columns, line))
+    elif rows == r and by_n > by_m:
+        rows, columns = tile(align_up(cdiv(n, chip.cores), line) * r)
+    return 1, rows, min(columns, n)
 
 
 def _many_scans_tile(case: CumsumCase, chip: Chip) -> tuple[int, int, int] | None:

@@ -14,7 +14,7 @@ from cost_models.tensors import Array, bits_dtype
 from operators.cumsum.block import clear
 from operators.cumsum.fields import IntegerFields
 from operators.cumsum.grid import Cut, Grid, fill_ops, require, working_sets
-from operators.cumsum.lanes import GATHER_KEY, SPLIT_KEY, Lanes, gather_lanes, row_ops
+from operators.cumsum.lanes import GATHER_KEY, SPLIT_KEY, Lanes, gather_lanes, row_ops, serial_ops
 
 
 def takes_rows(key: int, f: IntegerFields, item_bytes: int) -> bool:
@@ -84,7 +84,8 @@ def kernel(core: Core, key: int, f: IntegerFields, item_bytes: int) -> Iterator[
     for _ in core.alike("scan", block.is_last, f.exclusive and not block.cores_before):
         block.scan()
     if split:
-        yield core.barrier()
+        core.barrier()
+        yield
         yield from block.join()
 
 
@@ -162,11 +163,8 @@ class _Block:
         if loaded.rows:
             self._copy("x", loaded, load=True, shifted=bool(f.exclusive))
         if self.by_rows:
-            reach_bytes = tile.rows * tile.row_pitch_bytes
-            use, extra_bytes = (
-                row_ops(1, cdiv(tile.columns * item, REPEAT_BYTES) * (tile.rows + 1)),
-                0,
-            )
+            reach_bytes, extra_bytes = tile.rows * tile.row_pitch_bytes, 0
+            use = serial_ops(1, cdiv(tile.columns * item, REPEAT_BYTES) * tile.rows)
         else:
             *_, reach_bytes, use = gathered(self.lanes, tile.scans, tile.rows, bool(f.exclusive))
             extra_bytes = tile.row_pitch_bytes * blank * (not f.reverse and self.lanes.is_segmented)
@@ -191,7 +189,8 @@ class _Block:
                 if self.cores_before:
                     for _ in core.alike("totals", self.cores_before, columns):
                         self._sum_totals(scan, column, columns)
-                yield core.barrier()
+                core.barrier()
+                yield
                 for _ in core.alike("offset", r if self.cores_before else 0, columns):
                     for row, rows in core.tiles(r if self.cores_before else 0, self.f.tile_r):
                         self._add_offset(self._tile(scan, 1, row, rows, column, columns))
@@ -215,7 +214,9 @@ class _Block:
             totals.reshape(count, -1)[:, :columns].sum(axis=0, dtype=offset.dtype, out=offset)
 
         totals = self.x.span(bits_dtype(item), count * align_up(columns * item) // item)
-        core.vector(row_ops(1, count), add_up, [self.offset.span(totals.dtype, columns)], [totals])
+        core.vector(
+            serial_ops(1, count), add_up, [self.offset.span(totals.dtype, columns)], [totals]
+        )
 
     def _add_offset(self, tile: _Tile) -> None:
         def add(y: Array, x: Array, offset: Array) -> None:

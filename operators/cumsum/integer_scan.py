@@ -38,7 +38,7 @@ from operators.cumsum.grid import (
     smaller_cases,
     working_sets,
 )
-from operators.cumsum.lanes import GATHER_KEY, ROWS_KEY, Lanes, gather_lanes, row_ops
+from operators.cumsum.lanes import GATHER_KEY, ROWS_KEY, Lanes, gather_lanes, serial_ops
 from operators.knobs import (
     Knobs,
     Rule,
@@ -114,7 +114,7 @@ class IntegerScan(Template[CumsumCase, IntegerFields]):
 
     def recover(self, case: CumsumCase, chip: Chip, tiling: Tiling[IntegerFields]) -> Knobs:
         grid = integer_kernel.grid_of(tiling.struct, by_rows=self.by_rows(case))
-        sizes = {}
+        sizes: dict[str, int] = {}
         for axis, cut in zip("mrn", grid, strict=True):
             sizes |= {f"block_{axis}": cut.block, f"tile_{axis}": cut.tile}
         return {knob.name: sizes[knob.name] for knob in self.knobs}
@@ -212,7 +212,7 @@ class Rows(IntegerScan):
         widths = [(size * case.item_bytes, count) for size, count in n.sizes]
         columns = m.block * sum(count * cdiv(size, REPEAT_BYTES) for size, count in widths)
         cleared_bytes = m.block * r.tile * sum(count * align_up(size) for size, count in widths)
-        vector = row_ops(grid.scans * r.steps, columns * (r.block + r.steps))
+        vector = serial_ops(grid.scans * r.steps, columns * r.block)
         return *row_copies(case, grid, first_rows), vector + fill_ops(
             grid.scans, cleared_bytes / REPEAT_BYTES
         )

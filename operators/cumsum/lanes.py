@@ -25,8 +25,13 @@ def would_conflict(stride_bytes: Amount, groups: Amount) -> Amount:
 
 
 def row_ops(calls: Amount, count: Amount) -> Ops:
-    """Adds over `count` registers in all, each loaded and stored whole."""
+    """Independent adds over `count` registers in all, each loaded and stored whole."""
     return ops(vector_call=calls) + registers(count, arithmetic=2, loads=1, stores=1)
+
+
+def serial_ops(calls: Amount, steps: Amount) -> Ops:
+    """Steps of a running sum. Each add waits for the last, which hides the rest of a step."""
+    return ops(vector_call=calls, vector_latency=steps)
 
 
 @dataclass(frozen=True)
@@ -74,20 +79,15 @@ class Lanes:
     def scan_ops(self, scans: Amount, rows: Amount, pitch_bytes: Amount) -> Ops:
         """One tile. A step gathers, adds, scatters and advances two indices."""
         cut, (count, length) = self.is_segmented, self.segments(rows)
-        steps = np.where(cut, length, cdiv(scans, self.groups) * rows)
+        steps = np.where(cut, length, cdiv(scans, self.groups) * rows)[()]  # 0-d to a number
         busy = np.where(cut, count, np.minimum(scans, self.groups))
         stride = np.where(cut, length * self.row_bytes, pitch_bytes)
         meeting = cdiv(lane_stride_cycles(stride, self.groups) * busy, self.groups)
         joins = cut * count * (cdiv(length, count) + 1)
         setup = registers(15 + 10 * cut, arithmetic=2)
         # The memory barrier after each segment drains the pipe, as the end of a function does.
-        calls = ops(vector_call=1 + cut * count)
-        return (
-            calls
-            + setup
-            + registers(steps + joins, arithmetic=10)
-            + conflicts(2 * steps, meeting, hidden=2)
-        )
+        serial = serial_ops(1 + cut * count, steps) + conflicts(2 * steps, meeting, hidden=2)
+        return setup + serial + registers(joins, arithmetic=10)
 
     def offset_ops(self, calls: Amount, rows: Amount) -> Ops:
         """Adding one row to `rows` others."""

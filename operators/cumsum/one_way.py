@@ -153,7 +153,7 @@ class OneWay(FloatScan):
                     )
 
 
-# The space. Tiles under a sixteenth of the largest only add waits, since nothing is double-buffered.
+# The space. Nothing is double-buffered, so tiles far under the largest only add waits.
 
 
 def _input_bytes(case: CumsumCase, chip: Chip, *, tiled: Amount) -> Amount:
@@ -251,10 +251,10 @@ def _scan_tile(view: View, ub: _Buffers, tile: _Tile) -> None:
     item, fold, rows = view.item_bytes, f.m_fold, tile.rows
     layers, width = cdiv(tile.scans, fold), padded(tile.columns, item)
     lanes, pitch_bytes = fold * width, fold * width * item
+    require(min(layers, rows, lanes) > 0, "a tile has no elements")
     require(
         not ub.levels or (layers == 1 and tile.scans * width <= LANES),
-        f"the carry between tiles is one register, which cannot hold {tile.scans} scans "
-        f"of {width} lanes folded by {fold}",
+        f"the carry between tiles is one register, but a tile has {layers} x {lanes} lanes",
     )
     size = layers * rows * lanes
     loaded, sums = ub.x.span(dtype, size), ub.wide.span(np.float32, size)
@@ -265,7 +265,8 @@ def _scan_tile(view: View, ub: _Buffers, tile: _Tile) -> None:
     }
 
     def place(scan: int) -> int:
-        return scan // fold * rows * pitch_bytes + scan % fold * width * item
+        layer, slot = divmod(scan, fold)
+        return int(layer * rows * pitch_bytes + slot * width * item)
 
     def by_row(values: Array) -> Array:
         return view.in_scan_order(values.reshape(layers, rows, lanes).swapaxes(0, 1))

@@ -33,10 +33,12 @@ class Cumsum(Operator[CumsumCase, Any]):
     templates = (ONE_WAY, TWO_WAY, ROWS, GATHERS, SPLIT_R)
 
     def heuristic(self, case: CumsumCase, chip: Chip) -> Tiling[Any]:
-        return (float_heuristic if case.is_float else integer_heuristic).heuristic(case, chip)
+        choose = float_heuristic.heuristic if case.is_float else integer_heuristic.heuristic
+        return choose(case, chip)
 
     def baseline(self, case: CumsumCase, chip: Chip) -> Tiling[Any] | None:
-        return (float_heuristic if case.is_float else integer_heuristic).baseline(case, chip)
+        choose = float_heuristic.baseline if case.is_float else integer_heuristic.baseline
+        return choose(case, chip)
 
     def template_of(self, tiling: Tiling[Any]) -> Template[CumsumCase, Any]:
         key = tiling.tiling_key
@@ -55,7 +57,7 @@ class Cumsum(Operator[CumsumCase, Any]):
         baseline = self.baseline(case, chip)
         f = baseline.struct if baseline else None
         if isinstance(f, FloatFields) and (bursts := rounds.most_bursts(f)) > MAX_BURSTS:
-            note = f"its carry between cores copies {bursts} bursts at once; {MAX_BURSTS} are documented"
+            note = f"a cross-core round copies {bursts} bursts at once; {MAX_BURSTS} are documented"
         elif (
             isinstance(f, IntegerFields)
             and f.splits_r

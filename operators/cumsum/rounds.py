@@ -212,7 +212,8 @@ def kernel(view: View) -> Iterator[None]:
     wide_addend = view.widened("addend", addend, f.addend_bytes // 2)
     buffers = _Buffers(addend, chunk, wide_addend, view.widened("chunk", chunk, f.chunk_bytes))
     for round_ in f.rounds[: f.round_count]:
-        yield core.barrier()
+        core.barrier()
+        yield
         if task := _task(core.index, f, round_):
             for _ in core.alike("round", task.width, task.is_last_n, task.chunks):
                 _add_carry(view, buffers, task)

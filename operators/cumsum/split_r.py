@@ -21,7 +21,7 @@ from operators.cumsum.integer_scan import (
     lanes_of,
     shares_of,
 )
-from operators.cumsum.lanes import SPLIT_KEY, gather_lanes, row_ops
+from operators.cumsum.lanes import SPLIT_KEY, gather_lanes, row_ops, serial_ops
 from operators.knobs import Knobs, Rule, branch, select
 
 MAX_JOIN_TILES = 2**16 - 1
@@ -104,7 +104,7 @@ def _totals(case: CumsumCase, grid: Grid) -> Phase:
     size_bytes = m.length * pairs * n.length * item
     copy = Copy("y", strips * others, strips * pairs, size_bytes, n.tile * item, start)
     sharing = r.blocks / 2
-    return Phase(strips, sharing, (copy,), vector=row_ops(1, others) * (strips * sharing))
+    return Phase(strips, sharing, (copy,), vector=serial_ops(1, others) * (strips * sharing))
 
 
 SPLIT_R = SplitR()

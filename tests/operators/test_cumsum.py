@@ -153,7 +153,8 @@ def test_only_the_vendor_passes_the_documented_bursts():
 
 
 def test_the_space_has_every_key():
-    problems = cumsum((2, 1500, 3)), cumsum((2, 1500, 3), "int32")
+    chip = Chip.load("Ascend950PR_9589", cores=4)
+    problems = [cumsum((2, 300, 3), dtype, chip=chip) for dtype in ("float32", "int32")]
     keys = {tiling.tiling_key for problem in problems for tiling in problem.sample(300)}
     assert keys == set(problems[0].operator.structs)
 
@@ -180,7 +181,9 @@ def test_floats_are_added_in_sklansky_order_across_tiles_and_cores(template):
 
 def test_each_cross_core_round_rounds_16_bit_sums():
     problem = cumsum((1, 2048, 8), "bfloat16")
-    whole = problem.tiling(template="two_way", block_r=2048, tile_r=512, fold=4, spare_cores=0)
+    whole = problem.tiling(
+        block_r=2048, tile_r=512, fold=4, min_fold_rows=8, spare_cores=0, template="two_way"
+    )
     split = problem.tiling(**whole.knobs | {"block_r": 32, "tile_r": 32, "min_fold_rows": 8})
     assert error_of(problem, whole) <= 2**-8 < error_of(problem, split)
 
