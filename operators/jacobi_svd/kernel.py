@@ -79,7 +79,8 @@ def run(core: Core, f: Fields) -> Iterator[None]:
                             matrix.within(left, fresh=fresh)
                             matrix.within(right, fresh=fresh)
                         matrix.between(left, right, final=final)
-            yield core.barrier()  # type: ignore[func-returns-value]
+            core.barrier()
+            yield
 
     # Only the run's first phase reads A, and only its last writes U and V.
     order = range(len(plan))

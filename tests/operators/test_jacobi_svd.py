@@ -8,7 +8,9 @@ import pytest
 
 from autotune import CaseError, Chip, KernelFault, Problem, TilingError, tune
 from autotune.checking import decoded, mismatch
-from autotune.space import Space, keep_legal
+from autotune.space import Space, is_legal
+from autotune.settings import Settings
+from operators.knobs import select
 from cost_models.emulator import Launch, emulate
 from cost_models.instructions import ops
 from operators.jacobi_svd.schedule import itineraries, stages_for
@@ -254,8 +256,9 @@ def test_what_the_space_drops_does_not_win(shape):
     table |= {"cores": 2 ** rng.integers(0, 6, 400_000), "spare_workspace": 1}
     for name in ("w_pad", "u_pad", "record_pad", "scratch_pad"):
         table[name] = 8 * rng.integers(0, 17, 400_000) * rng.integers(0, 2, 400_000)
-    anywhere_us = problem.price_us(template, keep_legal(problem, template, table)).min()
-    (kept,) = Space(problem, problem.baseline().knobs).tables
+    legal = select(table, is_legal(problem.case, problem.chip, template, table))
+    anywhere_us = problem.price_us(template, legal).min()
+    (kept,) = Space(problem, problem.baseline().knobs, Settings()).tables
     assert kept.time_us.min() <= anywhere_us * 1.001
 
 
