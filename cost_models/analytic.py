@@ -37,6 +37,8 @@ class Phase:
     """A load waits for the store from its buffer. Otherwise input and output buffers differ."""
     fills: Amount = 1
     """How often the busiest core fills and drains the pipeline."""
+    overlapped: Ops = NOTHING
+    """Unless chained: the part of `vector` that follows the last use of the input buffer."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,8 @@ def _price_phase(
     latency = phase.steps * rates["copy_latency"]
 
     serial = load + compute + store + (bool(loads) + bool(stores)) * latency
-    round_trip = serial if phase.chained else np.maximum(load, store) + compute + latency
+    exposed = load - phase.overlapped.cycles(rates) * own
+    round_trip = serial if phase.chained else np.maximum(exposed, store) + compute + latency
     steady = _largest(
         round_trip / phase.buffers,
         load,

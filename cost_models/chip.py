@@ -191,8 +191,7 @@ def _blank(name: str, family: str, arch: int) -> Chip:
         raise CaseError(f"architecture {arch} has no timing model; 2201 and 3510 do")
     shared = dict(_data("chips")["arch"][str(arch)])
     del shared["ub_reserved_bytes"]
-    tables = _data("timing") | _data("engines")
-    parameters = tuple(_parameter(*entry, name, arch) for entry in tables.items())
+    parameters = tuple(_parameter(*entry, name, arch) for entry in _data("timing").items())
     return Chip(name, family, arch, 0, 0, 0, 0, parameters=parameters, **shared)
 
 

@@ -127,14 +127,24 @@ class OneWay(FloatScan):
         vector = _carry_ops(steps, scans * r.block, levels) + fill_ops(scans * (levels > 0), 0)
         for rows, count in r.sizes:
             vector += _scan_ops(scans * count, columns * count, rows)
+        overlapped = vector
         if item < SUM_BYTES:
             elements = layers * r.block * sum(count * width for width, count in widths)
-            vector += cast_ops(2 * steps, 2 * elements / LANES)
+            cast = cast_ops(steps, elements / LANES)
+            vector, overlapped = vector + cast * 2, vector + cast
         if case.exclusive:
             vector += fill_ops(m.block * n.steps, columns)
         load, store = row_copies(case, grid, r.tile)
         sharing = grid.sharing
-        return Phase(steps, sharing, (load,), (store,), vector * sharing, chained=item == SUM_BYTES)
+        return Phase(
+            steps,
+            sharing,
+            (load,),
+            (store,),
+            vector * sharing,
+            chained=item == SUM_BYTES,
+            overlapped=overlapped * sharing,
+        )
 
     def scan(self, view: View, block: Block, levels: int | None) -> None:
         core, f, _ = view

@@ -8,7 +8,9 @@ import numpy as np
 from cost_models.arith import cdiv
 from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS
+from cost_models.errors import CaseError
 from operators.base import Operator, Rounding, Template
+from operators.case import Call
 from operators.cumsum import float_heuristic, integer_heuristic, rounds
 from operators.cumsum.case import CumsumCase
 from operators.cumsum.fields import FloatFields, IntegerFields
@@ -23,7 +25,8 @@ from operators.tiling import Tiling
 
 class Cumsum(Operator[CumsumCase, Any]):
     name = "cumsum"
-    vendor_names = ("Cumsum", "aclnnCumsum", "aclnnCumsumV2")
+    vendor_names = ("Cumsum",)
+    api_names = ("aclnnCumsum", "aclnnCumsumV2", "torch.cumsum")
     case_type = CumsumCase
     families = ("Ascend950",)
     default_chip = "Ascend950PR_9589"
@@ -52,6 +55,17 @@ class Cumsum(Operator[CumsumCase, Any]):
 
     def rounding(self, case: CumsumCase) -> Rounding[CumsumCase] | None:
         return ScanRounding() if case.is_float else None
+
+    def keywords(self, call: Call) -> dict[str, Any]:
+        keywords = super().keywords(call)
+        if "dim" in call.attributes:
+            keywords["axis"] = call.attributes["dim"]
+        if "axis" not in keywords:
+            long = [axis for axis, length in enumerate(call.shapes[0]) if length > 1] or [0]
+            if len(long) > 1:
+                raise CaseError(f"the shapes do not settle the axis: {' or '.join(map(str, long))}")
+            keywords["axis"] = long[0]
+        return keywords
 
     def notes(self, case: CumsumCase, chip: Chip) -> Mapping[str, str]:
         baseline = self.baseline(case, chip)

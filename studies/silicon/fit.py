@@ -53,6 +53,11 @@ PRIORS = (
     Prior("vector_call", _A5, 30, 1.5),
     Prior("vector_slot", _A5, 1.2, 1.3),
     Prior("scalar_ub_element", _ALL, 30, 1.5),
+    Prior("nddma_byte", _ALL, 0.13, 2),
+    Prior("nddma_element", _ALL, 0.13, 2),
+    Prior("nddma_piece", _ALL, 4, 3),
+    Prior("simt_divide", _ALL, 0.06, 2),
+    Prior("simt_sector", _ALL, 2, 2),
 )
 _WEIGHTS = {
     "elementwise, benchmark": 0.5,

@@ -8,12 +8,12 @@ import pytest
 
 from autotune import CaseError, Chip, KernelFault, Problem, TilingError, tune
 from autotune.checking import decoded, mismatch
-from autotune.space import Space, is_legal
 from autotune.settings import Settings
-from operators.knobs import select
+from autotune.space import Space, is_legal
 from cost_models.emulator import Launch, emulate
 from cost_models.instructions import ops
 from operators.jacobi_svd.schedule import itineraries, stages_for
+from operators.knobs import select
 from tests.reference import check_kernel_run, launch_of, lines, problem_of
 
 FAULT_CODES = {
