@@ -81,12 +81,21 @@ def sector_bytes(copy: Copy) -> Amount:
 
 
 def wire_bytes(copy: Copy, rates: Rates) -> Amount:
-    """Bytes that copies are charged for. A burst under a sector straddles two only sometimes."""
-    reach = np.minimum(copy.burst_bytes, SECTOR_BYTES)
-    misaligned = np.maximum(reach - copy.grain_bytes, 0) / SECTOR_BYTES
-    short = (reach < SECTOR_BYTES) * (np.maximum(reach, rates["short_burst"]) - SECTOR_BYTES)
-    extra = rates["burst_overhead"] + rates["misalignment"] * misaligned + short
-    return sector_bytes(copy) + copy.bursts * extra
+    """Bytes that copies are charged for.
+
+    A misaligned burst spills first into the room that rounding up to sectors has already paid for,
+    and one under a sector straddles two only sometimes.
+    """
+    length = copy.burst_bytes
+    misaligned = np.maximum(np.minimum(length, SECTOR_BYTES) - copy.grain_bytes, 0) / SECTOR_BYTES
+    spill = np.maximum(rates["misalignment"] * misaligned - (-length) % SECTOR_BYTES, 0)
+    short = _shortness(copy) * (rates["short_burst"] - SECTOR_BYTES)
+    return sector_bytes(copy) + copy.bursts * (rates["burst_overhead"] + spill + short)
+
+
+def _shortness(copy: Copy) -> Amount:
+    """How far bursts are from any that was measured: 0 from a sector up, and 1 for no length."""
+    return np.maximum(1 - copy.burst_bytes / SECTOR_BYTES, 0)
 
 
 def price(copy: Copy, route: Route, rates: Rates) -> Price:
@@ -96,8 +105,7 @@ def price(copy: Copy, route: Route, rates: Rates) -> Price:
         pipe = np.maximum(pipe, copy.engine.cycles(rates))
     if np.any(route.partial_burst_cycles):
         ragged = (copy.burst_bytes % BLOCK_BYTES > 0) | (copy.grain_bytes < BLOCK_BYTES)
-        partial = ragged & (copy.burst_bytes < SECTOR_BYTES)
-        pipe = pipe + partial * copy.bursts * route.partial_burst_cycles
+        pipe = pipe + ragged * _shortness(copy) * copy.bursts * route.partial_burst_cycles
     shared = wire * (1 + rates["same_address"] * (copy.sharers - 1))
     return Price(pipe, shared * route.memory_cycles_per_byte, shared / rates["l2_rate"])
 

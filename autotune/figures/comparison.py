@@ -38,7 +38,7 @@ def comparison(results: Results) -> Figure:
     figure.suptitle(title, fontsize=12)
     entries = {
         n: h
-        for axes in (right, left)
+        for axes in (left, right)
         for h, n in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     figure.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
