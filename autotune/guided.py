@@ -32,10 +32,11 @@ class GuidedSampler(BaseSampler):
 
     def __init__(self, space: Space, diverse_trials: int) -> None:
         self._space, self._diverse_trials = space, diverse_trials
-        self._rows = [_shortlist(table, diverse_trials * 2) for table in space.tables]
-        self._places = [
-            octaves(t.values[rows]) for t, rows in zip(space.tables, self._rows, strict=True)
+        self._lists = [
+            _Shortlist(table, diverse_trials * 2, has_baseline=number == space.baseline.table)
+            for number, table in enumerate(space.tables)
         ]
+        self._learnt = 0
 
     def infer_relative_search_space(
         self, study: Study, trial: FrozenTrial
@@ -46,10 +47,16 @@ class GuidedSampler(BaseSampler):
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
         ended = study.get_trials(deepcopy=False, states=(TrialState.COMPLETE, TrialState.FAIL))
-        tried = {Point(*t.user_attrs["point"]): t.value or np.inf for t in ended}
-        scores = [self._scores(table, tried) for table in range(len(self._rows))]
-        table = int(np.argmin([score.min() for score in scores]))
-        return self._space.encode(Point(table, int(self._rows[table][scores[table].argmin()])))
+        for new in ended[self._learnt :]:
+            point = Point(*new.user_attrs["point"])
+            self._lists[point.table].learn(point.row, new.value)
+        self._learnt = len(ended)
+        exploring = len(ended) <= self._diverse_trials
+        # The first proposal is the model's own best, with the fewest changes.
+        optimism = 0 if len(ended) == 1 else _MODEL_ERROR if exploring else _MODEL_ERROR / 10
+        hopes = [each.best_hope(optimism, near_best=not exploring) for each in self._lists]
+        table = hopes.index(min(hopes))
+        return self._space.encode(Point(table, hopes[table][1]))
 
     def sample_independent(
         self,
@@ -60,33 +67,42 @@ class GuidedSampler(BaseSampler):
     ) -> Any:
         raise ValueError(f"{param_name} is no axis of the space")
 
-    def _scores(self, number: int, tried: dict[Point, float]) -> Array:
-        """The time that each shortlisted tiling of one table can be hoped to take."""
-        space, rows, places = self._space, self._rows[number], self._places[number]
-        table, exploring = space.tables[number], len(tried) <= self._diverse_trials
-        scores: Array = table.time_us[rows].copy()
-        if number == space.baseline.table:
-            scores *= 1 + _PER_CHANGE * (table.values[rows] != table.values[0]).sum(axis=1)
-        known = [point for point in tried if point.table == number]
-        timed = [point for point in known if tried[point] < np.inf]
-        unlike: Array | float = 1.0
-        if timed:
-            tried_places = octaves(table.values[[point.row for point in timed]])
-            distances = np.abs(places[:, None] - tried_places).sum(axis=2)
-            errors = np.array([tried[point] / space.time_us(point) for point in timed])
-            scores *= errors[distances.argmin(axis=1)]
-            unlike = np.minimum(distances.min(axis=1) / _UNLIKE_OCTAVES, 1)
-            if not exploring:
-                best = np.argmin([tried[point] for point in timed])
-                scores *= 1 + _PER_CHANGE * distances[:, best]
-        if len(tried) > 1:  # the first proposal is the best with the fewest changes
-            scores *= 1 - _MODEL_ERROR * (1 if exploring else 0.1) * unlike
-        scores[np.isin(rows, [point.row for point in known])] = np.inf
-        return scores
+
+class _Shortlist:
+    """One template's best tilings, each corrected by the model's error on the nearest one tried."""
+
+    def __init__(self, table: Table, at_least: int, *, has_baseline: bool) -> None:
+        self._table, self._rows = table, _worth_a_trial(table, at_least)
+        values = table.values[self._rows]
+        changes = (values != table.values[0]).sum(axis=1) if has_baseline else 0
+        self._predicted_us = table.time_us[self._rows] * (1 + _PER_CHANGE * changes)
+        self._places = octaves(values)
+        self._error = np.ones(len(values))
+        self._from_tried = np.full(len(values), np.inf)
+        self._from_best, self._best_us = np.zeros(len(values)), np.inf
+
+    def learn(self, row: int, time_us: float | None) -> None:
+        """A trial that failed has no time, and teaches only that it is done."""
+        self._predicted_us[self._rows == row] = np.inf
+        if time_us is None:
+            return
+        distances = np.abs(self._places - octaves(self._table.values[row])).sum(axis=1)
+        self._error[distances < self._from_tried] = time_us / self._table.time_us[row]
+        self._from_tried = np.minimum(self._from_tried, distances)
+        if time_us < self._best_us:
+            self._from_best, self._best_us = distances, time_us
+
+    def best_hope(self, optimism: float, *, near_best: bool) -> tuple[float, int]:
+        """The least time that an untried tiling can be hoped to take, and its row."""
+        unlike = np.minimum(self._from_tried / _UNLIKE_OCTAVES, 1)
+        hopes = self._predicted_us * self._error * (1 - optimism * unlike)
+        if near_best:
+            hopes *= 1 + _PER_CHANGE * self._from_best
+        return float(hopes.min()), int(self._rows[hopes.argmin()])
 
 
-def _shortlist(table: Table, at_least: int) -> Array:
-    """Rows worth a trial. A cell is an octave of every knob."""
+def _worth_a_trial(table: Table, at_least: int) -> Array:
+    """The best rows, and the best of each cell. A cell is an octave of every knob."""
     count = max(_SHORTLIST, at_least)
     enough = np.partition(table.time_us, min(count, len(table.time_us)) - 1)[:count].max()
     rows = np.flatnonzero(table.time_us <= max(enough, table.time_us.min() * _CONTENDING))

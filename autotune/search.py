@@ -22,7 +22,7 @@ Measure: TypeAlias = Callable[[Problem, AnyTiling], float | Sequence[float]]
 def search(
     problem: Problem, space: Space, settings: Settings, measure: Measure | None = None
 ) -> tuple[optuna.Study, tuple[Trial, ...]]:
-    study = new_study(str(problem), _sampler(space, settings))
+    study = new_study(str(problem), sampler_for(space, settings))
     study.enqueue_trial(space.encode(space.baseline))
     trials: dict[AnyTiling, Trial] = {}
     tried: set[Point] = set()
@@ -74,7 +74,7 @@ def new_study(
         optuna.logging.set_verbosity(verbosity)
 
 
-def _sampler(space: Space, settings: Settings) -> BaseSampler:
+def sampler_for(space: Space, settings: Settings) -> BaseSampler:
     samplers, seed = optuna.samplers, settings.seed
     match settings.sampler:
         case "guided":
