@@ -12,7 +12,7 @@ from cost_models.analytic import Work
 from cost_models.chip import Chip
 from cost_models.emulator import Core
 from cost_models.tensors import Array
-from operators.case import Call, Case
+from operators.case import Argument, Call, Case
 from operators.knobs import Knob, Knobs, Rule
 from operators.structs import Struct
 from operators.tiling import Tiling
@@ -131,6 +131,19 @@ class Operator(ABC, Generic[C, S]):
     def system_workspace_bytes(self, chip: Chip) -> int:
         """Where the user's part of the workspace starts."""
         return chip.sys_workspace
+
+    @property
+    def vendor_type(self) -> str:
+        """The name that the vendor registers, which also starts its kernel binaries' names."""
+        return self.name.title().replace("_", "")
+
+    def struct_name(self, key: int) -> str:
+        """The vendor's name for this key's tiling struct."""
+        return f"{self.vendor_type}TilingData"
+
+    def arguments(self, case: C) -> tuple[Argument, ...]:
+        """The device kernel's tensors, in order. The workspace and the tiling follow them."""
+        return *map(Argument, case.inputs), *(Argument(t, is_output=True) for t in case.outputs)
 
     def rounding(self, case: C) -> Rounding[C] | None:
         """None if every tiling gives the same bits for this case."""

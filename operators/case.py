@@ -73,6 +73,17 @@ class Call(NamedTuple):
     attributes: Mapping[str, Any]
 
 
+class Argument(NamedTuple):
+    """A tensor that the device kernel takes. Any values will do, unless it says otherwise."""
+
+    tensor: Tensor
+    is_output: bool = False
+    values: tuple[int, ...] | None = None
+    """An attribute that travels as a tensor."""
+    below: int | None = None
+    """It holds indices from 0 up to this."""
+
+
 def check_shape(name: str, shape: tuple[int, ...]) -> None:
     if len(shape) > MAX_RANK:
         raise CaseError(f"{name} has rank {len(shape)}; the limit is {MAX_RANK}")

@@ -59,6 +59,11 @@ class Struct:
                 fields[vendor_name] = int(value) if length is None else [int(v) for v in value]
         return fields
 
+    @classmethod
+    def declaration(cls) -> tuple[_Member, ...]:
+        """Each member's vendor name, kind and length."""
+        return tuple(member for _, member in cls._members())
+
     def _leaves(self) -> Iterator[int]:
         for name, (_, kind, length) in self._members():
             value = getattr(self, name)

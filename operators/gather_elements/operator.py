@@ -8,7 +8,7 @@ import numpy as np
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from operators.base import Operator, Template
-from operators.case import Call
+from operators.case import Argument, Call
 from operators.gather_elements import heuristic as vendor
 from operators.gather_elements.case import GatherCase
 from operators.gather_elements.fields import Fields
@@ -19,6 +19,7 @@ from operators.tiling import Tiling
 class GatherElements(Operator[GatherCase, Fields]):
     name = "gather_elements"
     vendor_names = ("GatherElementsV2",)
+    vendor_type = "GatherElementsV2"
     api_names = ("Gather", "aclnnGather", "torch.gather")
     case_type = GatherCase
     families = ("Ascend910B", "Ascend910_93")
@@ -50,6 +51,10 @@ class GatherElements(Operator[GatherCase, Fields]):
         if f.rows_per_step > 1:
             return vendor.ONE_INDEX if f.one_index else vendor.BATCH
         return vendor.X_RESIDENT if f.x_slices == 1 else vendor.X_SLICED
+
+    def arguments(self, case: GatherCase) -> tuple[Argument, ...]:
+        x, index, y = super().arguments(case)
+        return x, index._replace(below=case.x.length), y
 
     def keywords(self, call: Call) -> dict[str, Any]:
         if len(call.shapes) < 2:
