@@ -38,7 +38,8 @@ def tiling_id(problem: Problem, tiling: AnyTiling) -> str:
     """Names one tiling of one case on one chip, wherever it is measured."""
     launch = [getattr(tiling, name) for name in _LAUNCH]
     where = problem.op, problem.keywords, problem.chip.name, problem.l2
-    return digest(*where, launch, tiling.to_bytes().hex())
+    # The letter stops a spreadsheet from taking the digits for a number.
+    return "t" + digest(*where, launch, tiling.to_bytes().hex())
 
 
 def export_record(results: Results) -> Record:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import autotune
-from autotune.cli import listing, outputs, tuning
+from autotune.cli import listing, measuring, outputs, tuning
 from cost_models.errors import AutotuneError
 
 app = typer.Typer(
@@ -22,6 +22,8 @@ app.command()(tuning.tune)
 app.command()(tuning.cases)
 app.command()(outputs.plot)
 app.command()(outputs.export)
+app.command()(measuring.measure)
+app.command()(measuring.calibrate)
 app.command("list")(listing.list_)
 
 

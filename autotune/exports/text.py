@@ -25,6 +25,7 @@ def _row(result: Result, blanks: dict[str, str]) -> dict[str, object]:
     problem, tuned = result.problem, result.tuned
     low, high = result.speedup_range or (None, None)
     parameter, pinned = result.depends_on or (None, None)
+    before, after = result.trial_of(result.baseline), result.trial_of(tuned)
     return {
         "name": result.name,
         "op": problem.op,
@@ -40,6 +41,8 @@ def _row(result: Result, blanks: dict[str, str]) -> dict[str, object]:
         "speedup": result.speedup,
         "speedup_low": low,
         "speedup_high": high,
+        "predicted_baseline_us": before and before.emulated_us,
+        "predicted_tuned_us": after and after.emulated_us,
         "saved_us": result.saved_us,
         "bound_us": problem.bound_us,
         "depends_on": parameter,
