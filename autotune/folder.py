@@ -58,6 +58,10 @@ class Folder:
         finally:
             lock.release()
 
+    @property
+    def measurements(self) -> Path:
+        return self.path / "measurements.jsonl"
+
     def _check_is_ours(self) -> None:
         if not self.path.exists():
             return
@@ -78,7 +82,10 @@ class Folder:
         return manifest
 
     def list_cases(self, cases: Sequence[Record]) -> None:
-        """Each has a `name` and a `count`, and either the `key` of its result or a `reason`."""
+        """Each has a `name` and a `count`, and either the `key` of its result or a `reason`.
+
+        One that is timed on a card as it is tuned also names that `command`.
+        """
         manifest = {"format": _FORMAT, "format_version": FORMAT_VERSION, "cases": cases}
         write_whole(self.path / "study.json", json.dumps(manifest, indent=1))
 

@@ -27,7 +27,7 @@ class _Choice(NamedTuple):
 def judged(result: Result) -> Result:
     """The result with its winner chosen and checked. Measurements decide, if there are any."""
     problem, settings, baseline = result.problem, result.settings, result.trials[0]
-    result = replace(result, basis="measured" if baseline.measured_us else "predicted")
+    result = replace(result, basis=_basis(result))
     numerics = Numerics(problem, baseline.tiling, settings.seed)
     while True:
         winner, speedup_range, depends_on = _choose(result)
@@ -42,9 +42,31 @@ def judged(result: Result) -> Result:
         speedup_range=speedup_range,
         depends_on=depends_on,
         numerics=comparison,
+        notes=_notes(result, winner),
         value_check=check(problem, winner.tiling, seed=settings.seed, whole=settings.full_check),
     )
     return replace(result, verdict=_verdict(result.speedup or 1, speedup_range[0], result))
+
+
+def _basis(result: Result) -> str:
+    """Measurements decide once they compare something: the baseline and a rival, if it has one."""
+    baseline, *others = result.trials
+    rivals = [trial for trial in others if not trial.barred]
+    compared = baseline.measured_us and (not rivals or any(t.measured_us for t in rivals))
+    return "measured" if compared else "predicted"
+
+
+def _notes(result: Result, winner: Trial) -> dict[str, str]:
+    """The result's notes, with what its measurements leave open."""
+    notes = {topic: note for topic, note in result.notes.items() if topic != "measurements"}
+    baseline = result.trials[0]
+    if result.basis == "predicted":
+        if any(trial.measured_us for trial in result.trials):
+            missing = "another tiling" if baseline.measured_us else "the vendor's tiling"
+            notes["measurements"] = f"they decide nothing until {missing} is measured too"
+    elif winner is not baseline and min(len(t.measured_us) for t in (baseline, winner)) == 1:
+        notes["measurements"] = "a single run has no spread, so the range is too narrow"
+    return notes
 
 
 def _verdict(speedup: float, low: float, result: Result) -> str:
@@ -71,7 +93,7 @@ def _choose(result: Result) -> _Choice:
         if not times:
             return _Choice(baseline)
     near = [trial for trial in times if times[trial] <= min(times.values()) * NEAR_BEST]
-    near = sorted(near, key=lambda trial: (*_distance(baseline, trial), times[trial]))[:_FINALISTS]
+    near = sorted(near, key=lambda trial: (*distance(baseline, trial), times[trial]))[:_FINALISTS]
     if basis == "measured":
         choices = [_Choice(trial, _measured(baseline, trial)) for trial in near]
     else:
@@ -87,7 +109,7 @@ def _measured(baseline: Trial, trial: Trial) -> tuple[float, float]:
     return min(before) / max(after), max(before) / min(after)
 
 
-def _distance(before: Trial, after: Trial) -> tuple[bool, int, float]:
+def distance(before: Trial, after: Trial) -> tuple[bool, int, float]:
     """The fewer and smaller the changes, the easier a tiling is to review."""
     changes = changed_knobs(before.tiling, after.tiling)
     ratios = ((new + 1) / (old + 1) for old, new in changes.values() if isinstance(old, int))

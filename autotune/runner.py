@@ -11,6 +11,7 @@ from optuna.storages import JournalStorage
 from optuna.storages.journal import BaseJournalBackend
 
 from autotune.folder import Folder, case_key
+from autotune.measuring.store import settle
 from autotune.problem import Problem
 from autotune.records import Record, to_record
 from autotune.search import Measure, new_study
@@ -48,16 +49,19 @@ def run_study(
     """Tune the cases that the folder lacks. The caller holds the folder for `writing`."""
     cases: list[Record] = []
     problems: dict[str, Problem] = {}
+    command = str(measure) if measure else None
     for entry in entries:
         cases.append({"name": entry.name, "count": entry.launches})
         if entry.problem is None:
             cases[-1]["reason"] = entry.reason
         else:
-            cases[-1]["key"] = key = case_key(entry.problem, settings, measure and str(measure))
+            cases[-1]["key"] = key = case_key(entry.problem, settings, command)
+            cases[-1] |= {"command": command} if command else {}
             problems[key] = entry.problem
     missing = [key for key in problems if not folder.is_finished(key)]
     reasons = {}
-    with _parallel(workers, len(missing)) as parallel:
+    # A card times one kernel at a time, and only this process may store the times.
+    with _parallel(Workers(jobs=1) if measure else workers, len(missing)) as parallel:
         folder.list_cases(cases)
         done = len(problems) - len(missing)
         progress(done, len(problems))
@@ -70,6 +74,7 @@ def run_study(
             progress(done := done + 1, len(problems))
     if reasons:
         folder.list_cases([case | reasons.get(case.get("key"), {}) for case in cases])
+    settle(folder)
 
 
 def _tune(key: str, problem: Problem, settings: Settings, measure: Measure | None) -> _Outcome:

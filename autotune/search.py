@@ -1,6 +1,7 @@
 """The Optuna study of one case: the baseline first, then a new legal tiling for every trial."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
@@ -17,6 +18,8 @@ from autotune.space import Point, Space
 
 Measure: TypeAlias = Callable[[Problem, AnyTiling], float | Sequence[float]]
 """Times a tiling on a card, in microseconds: one figure, or one for each repeat."""
+
+UNMEASURED = "failed to be measured"
 
 
 def search(
@@ -42,7 +45,12 @@ def search(
         else:
             asked.set_user_attr("failure", trials[tiling].barred)
             study.tell(asked, state=TrialState.FAIL)
-    return study, tuple(trials.values())
+    baseline, *others = trials.values()
+    if measure and baseline.barred and any(trial.measured_us for trial in others):
+        # Without its time the others' are worth nothing, and a card's first run is the frailest.
+        times, barred = _measure(measure, problem, baseline.tiling)
+        baseline = replace(baseline, measured_us=times, barred=barred)
+    return study, (baseline, *others)
 
 
 def _measure(
@@ -52,9 +60,9 @@ def _measure(
     try:
         repeats = np.atleast_1d(np.asarray(measure(problem, tiling), float))
     except Exception as error:  # the user's code may fail in any way, and the study goes on
-        return (), f"failed to be measured: {error or type(error).__name__}"
+        return (), f"{UNMEASURED}: {str(error) or type(error).__name__}"
     if not repeats.size or not (np.isfinite(repeats) & (repeats > 0)).all():
-        return (), f"failed to be measured: {repeats.tolist()} are not positive times"
+        return (), f"{UNMEASURED}: {repeats.tolist()} are not positive times"
     return tuple(repeats.ravel().tolist()), None
 
 

@@ -61,6 +61,17 @@ def tune(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
     ] = None,
+    measure: Annotated[
+        str | None,
+        Option(
+            metavar="COMMAND",
+            help="Time each trial on a card with this command. It reads the files $AUTOTUNE_TILING "
+            "and $AUTOTUNE_LAUNCH, and prints microseconds on its last line.",
+        ),
+    ] = None,
+    measure_timeout: Annotated[
+        float, Option(metavar="SECONDS", help="Give up on one such trial after this long.")
+    ] = 600,
     encoding: o.Encoding = None,
 ) -> None:
     """Tune a workload, or one case given by flags.
@@ -69,6 +80,7 @@ def tune(
     """
     from autotune.folder import Folder
     from autotune.limits import check_knob_names
+    from autotune.measuring.command import Command
     from autotune.runner import Workers, run_study
     from autotune.summary import summary
 
@@ -105,9 +117,12 @@ def tune(
         check_knob_names(settings, operators)
 
     folder = Folder(out or Path("out/study"))
+    command = None if measure is None else Command.parse(measure, measure_timeout, folder)
+    if command and (scheduler or jobs not in (None, 1)):
+        raise AutotuneError("--measure times one trial at a time: leave out --jobs and --scheduler")
     with folder.writing():
         with _progress_bar(folder.path) as progress:
-            run_study(entries, settings, folder, Workers(jobs, scheduler), progress)
+            run_study(entries, settings, folder, Workers(jobs, scheduler), progress, command)
         results = folder.results()
         print(summary(results, top), flush=True)
         o.tell_failures(results.failed)

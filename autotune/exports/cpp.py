@@ -1,0 +1,184 @@
+"""The C++ export: one header, with a sorted table and a binary search for each operator.
+
+Tiling data is written as structs with the vendor's layout, so the values that a reviewer reads are
+the ones that are compiled.
+"""
+
+import dataclasses
+import struct
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from importlib import resources
+from typing import Any, NamedTuple, get_type_hints
+
+import jinja2
+
+from autotune.exports.binary import LAUNCH
+from autotune.records import FORMAT_VERSION, tiling_id
+from autotune.result import Result, describe_changes
+from autotune.summary import microseconds
+from cost_models.tensors import ITEM_BYTES
+from operators.case import MAX_RANK
+from operators.registry import AnyOperator, all_operators
+from operators.structs import Struct
+
+_DTYPES = list(ITEM_BYTES)
+_VENDOR_DTYPES = {"float32": "FLOAT", "float64": "DOUBLE", "bfloat16": "BF16"}
+_TYPES: Mapping[object, str] = {
+    tuple[int, ...]: "Dims",
+    int: "std::int64_t",
+    bool: "bool",
+    str: "std::string_view",
+}
+_AXES = ("axis", "perm")
+"""Keywords whose values a caller may count from the end."""
+
+
+class Conflict(NamedTuple):
+    """Two cases that a host function cannot tell apart, with different tilings."""
+
+    kept: Result
+    dropped: Result
+
+
+def distinct(results: Iterable[Result]) -> tuple[list[Result], list[Conflict]]:
+    """One result for each lookup key, in the tables' order. Measured ones win, then the first."""
+    kept: dict[tuple[Any, ...], Result] = {}
+    conflicts = []
+    for result in sorted(results, key=lambda result: result.basis != "measured"):
+        first = kept.setdefault(_key(result), result)
+        if first.tuned != result.tuned:
+            conflicts.append(Conflict(first, result))
+    return [kept[key] for key in sorted(kept)], conflicts
+
+
+def cpp_export(results: Iterable[Result]) -> str:
+    """Every operator gets a lookup, so that a patched host function builds with any export."""
+    kept, conflicts = distinct(results)
+    source = (resources.files(__package__) / "data/header.h.j2").read_text("utf-8")
+    environment = jinja2.Environment(
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(literal=_literal, dtype=_dtype)
+    used = {result.problem.case.dtype for result in kept}
+    return environment.from_string(source).render(
+        format_version=FORMAT_VERSION,
+        max_rank=MAX_RANK,
+        dtypes=_DTYPES,
+        vendor_dtypes={d: _VENDOR_DTYPES.get(d, d.upper()) for d in _DTYPES if d in used},
+        conflicts=conflicts,
+        operators=[
+            _operator(operator, [result for result in kept if result.problem.op == name])
+            for name, operator in sorted(all_operators().items())
+        ],
+    )
+
+
+def _key(result: Result) -> tuple[Any, ...]:
+    """It sorts as the header's `Key` does."""
+
+    def ordinal(name: str, value: Any) -> Any:
+        if name == "dtype":
+            return _DTYPES.index(value)
+        return (len(value), value) if isinstance(value, tuple) else value
+
+    problem = result.problem
+    case = (ordinal(*keyword) for keyword in problem.keywords.items())
+    return problem.op, *case, problem.chip.cores, problem.chip.ub_bytes
+
+
+def _operator(operator: AnyOperator, results: Sequence[Result]) -> dict[str, Any]:
+    hints = get_type_hints(operator.case_type)
+    keywords = {f.name: _TYPES[hints[f.name]] for f in dataclasses.fields(operator.case_type)}
+    names = {kind: operator.struct_name(key) for key, kind in sorted(operator.structs.items())}
+    used = (type(result.tuned.struct) for result in results if result.tuned)
+    needed = dict.fromkeys(part for kind in used for part in _with_parts(kind))
+    return {
+        "name": operator.name,
+        "keywords": keywords | {"dtype": "Dtype"},
+        "axes": [name for name in keywords if name in _AXES],
+        "sizes": dict(sorted((name, kind.size_bytes()) for kind, name in names.items())),
+        "structs": [_declared(kind, names.get(kind, kind.__name__)) for kind in needed],
+        "entries": list(map(_entry, results)),
+    }
+
+
+def _entry(result: Result) -> dict[str, Any]:
+    problem, tiling = result.problem, result.tuned
+    assert tiling
+    assert result.speedup_range
+    case = (_dtype(v) if n == "dtype" else _literal(v) for n, v in problem.keywords.items())
+    times = f"{microseconds(result.baseline_us)} -> {microseconds(result.tuned_us)} us"
+    gain = f"{result.speedup:.2f}x, range " + "{:.2f}-{:.2f}".format(*result.speedup_range)
+    return {
+        "result": result,
+        "outcome": f"{result.verdict}, {result.basis} {times}, {gain}",
+        "changes": describe_changes(result),
+        "id": tiling_id(problem, tiling),
+        "case": ", ".join(case),
+        "launch": ", ".join(f"/*{name}*/ {_literal(getattr(tiling, name))}" for name in LAUNCH),
+        "struct": problem.operator.struct_name(tiling.tiling_key),
+        "lines": list(_initialisers(tiling.fields)),
+    }
+
+
+def _with_parts(kind: type[Struct]) -> Iterator[type[Struct]]:
+    for member in kind.declaration():
+        if isinstance(member.kind, type):
+            yield from _with_parts(member.kind)
+    yield kind
+
+
+def _declared(kind: type[Struct], name: str) -> dict[str, Any]:
+    def type_name(of: str | type[Struct]) -> str:
+        if isinstance(of, type):
+            return of.__name__
+        return f"std::{'u' * of.isupper()}int{8 * struct.calcsize('<' + of)}_t"
+
+    members = [
+        f"{type_name(of)} {vendor_name}{f'[{length}]' if length else ''}"
+        for vendor_name, of, length in kind.declaration()
+    ]
+    return {"name": name, "align": kind.ALIGNMENT, "size": kind.size_bytes(), "members": members}
+
+
+def _initialisers(fields: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in fields.items():
+        if not isinstance(value, Mapping):
+            yield f"/*{name}*/ {_literal(value)},"
+        elif _is_zero(value):
+            yield f"/*{name}*/ {{}},"
+        else:
+            inner = textwrap.indent("\n".join(_initialisers(value)), "    ")
+            yield from (f"/*{name}*/ {{", *inner.splitlines(), "},")
+
+
+def _is_zero(value: Any) -> bool:
+    if isinstance(value, Mapping):
+        return all(map(_is_zero, value.values()))
+    return not any(value) if isinstance(value, list) else not value
+
+
+def _dtype(name: str) -> str:
+    return "Dtype::k" + name.title().replace("_", "")
+
+
+def _literal(value: object) -> str:
+    """Text comes out safe in a `//` comment too: it forms no trigraph and continues no line."""
+    match value:
+        case bool():
+            return str(value).lower()
+        case int():
+            return f"{value}u" if value >= 2**63 else str(value)
+        case list() | tuple():
+            return f"{{{', '.join(map(_literal, value))}}}"
+
+    def escaped(character: str) -> str:
+        if not character.isprintable():
+            return "".join(f"\\{byte:03o}" for byte in character.encode(errors="replace"))
+        return "\\" + character if character in '"\\?' else character
+
+    return f'"{"".join(map(escaped, str(value)))}"'

@@ -1,0 +1,142 @@
+"""Fitting a chip's timing parameters to measured tilings, and testing the fit on other cases."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from autotune.accuracy import Agreement, agreement
+from autotune.fitting import Fit, fit, is_free, prior_spreads
+from autotune.problem import AnyTiling, Problem
+from autotune.result import Result
+from cost_models.arith import Amount
+from cost_models.chip import Chip, Parameter, Rates
+from cost_models.errors import AutotuneError
+from cost_models.tensors import Array
+
+LEAST_CASES = 3
+_FOLDS = 5
+_DEVIATIONS = 2.0
+"""A fitted range reaches this many standard deviations to each side."""
+
+
+class Calibration(NamedTuple):
+    shipped: Chip
+    chip: Chip
+    """The shipped one, if the fit does not predict other cases better."""
+    before: Agreement
+    after: Agreement
+    """Each case is predicted by a fit that never saw it."""
+    cases: int
+    tilings: int
+
+
+@dataclass(frozen=True)
+class _Run:
+    problem: Problem
+    """On the chip as shipped."""
+    tiling: AnyTiling
+    measured_us: float
+
+    def emulated_us(self, chip: Chip) -> float:
+        problem = self.problem
+        moved = Problem(problem.op, chip=chip, l2=problem.l2, **problem.keywords)
+        return moved.emulate(self.tiling).time_us
+
+    def pricer(self) -> Callable[[Rates], Amount]:
+        knobs = self.problem.knobs_of(self.tiling)
+        return partial(self.problem.price_us, self.problem.template(knobs["template"]), knobs)
+
+
+def calibrate(results: Iterable[Result]) -> Calibration:
+    shipped, cases = _measured_cases(results)
+    priors = [parameter for parameter in shipped.parameters if is_free(parameter)]
+    predicted = {run: run.emulated_us(shipped) for case in cases for run in case}
+    before = agreement([(predicted[run], run.measured_us) for run in case] for case in cases)
+
+    def fitted(some: Iterable[Sequence[_Run]]) -> Fit:
+        return _fit({run: predicted[run] for case in some for run in case}, shipped, priors)
+
+    folds, partial_fits, held_out = min(_FOLDS, len(cases)), [], []
+    for fold in range(folds):
+        partial_fits.append(fitted(case for n, case in enumerate(cases) if n % folds != fold))
+        chip = _with(shipped, map(_moved, priors, partial_fits[-1].values))
+        for case in cases[fold::folds]:
+            held_out.append([(run.emulated_us(chip), run.measured_us) for run in case])
+    after, chip = agreement(held_out), shipped
+    if after.median_error < before.median_error:
+        whole = fitted(cases)
+        # The fit's own spreads take errors to be independent, but a case's tilings share theirs.
+        # How far a value moves when cases are left out (the jackknife) does not rely on that.
+        jackknife = np.log([each.values for each in partial_fits]).std(axis=0) * np.sqrt(folds - 1)
+        reaches = _DEVIATIONS * np.maximum(whole.spreads, jackknife)
+        chip = _with(shipped, map(_narrowed, priors, whole.values, reaches))
+    return Calibration(shipped, chip, before, after, len(cases), len(predicted))
+
+
+def _measured_cases(results: Iterable[Result]) -> tuple[Chip, list[list[_Run]]]:
+    """A case is one group in whichever studies it is, so that no fold is tested on its own."""
+    chips: dict[Chip, None] = {}
+    cases: dict[object, dict[object, _Run]] = {}
+    for result in results:
+        if not any(trial.measured_us for trial in result.trials):
+            continue
+        old = result.problem
+        # From the shipped values, even for a calibrated chip: its data must not count twice.
+        chip = Chip.from_record(old.chip.to_record() | {"parameters": {}})
+        chips[chip] = None
+        problem = Problem(old.op, chip=chip, l2=old.l2, **old.keywords)
+        for trial in result.trials:
+            if time_us := trial.time_us("measured"):
+                runs = cases.setdefault((old.op, old.case), {})
+                runs.setdefault((old.l2, trial.tiling), _Run(problem, trial.tiling, time_us))
+    if len(chips) > 1:
+        names = " and ".join(f"{chip.name} ({chip.cores} cores)" for chip in chips)
+        raise AutotuneError(f"the measurements are of {names}: choose one with --chip")
+    if len(cases) < LEAST_CASES:
+        raise AutotuneError(
+            f"calibrating takes {LEAST_CASES} measured cases or more, and there are {len(cases)}: "
+            "see `autotune measure --help`"
+        )
+    return next(iter(chips)), [list(cases[case].values()) for case in sorted(cases, key=repr)]
+
+
+def _fit(emulated_us: dict[_Run, float], chip: Chip, priors: Sequence[Parameter]) -> Fit:
+    """The emulator gives each time, and the analytic model how it moves with the parameters."""
+    offsets = [
+        np.log(time_us / run.problem.estimate(run.tiling).time_us / run.measured_us)
+        for run, time_us in emulated_us.items()
+    ]
+    prices = [run.pricer() for run in emulated_us]
+
+    def log_errors(values: Array) -> Array:
+        moved = {p.name: chip.in_cycles(p, row) for p, row in zip(priors, values, strict=True)}
+        rates = {**chip.rates, **moved}
+        errors: Array = np.log([price_us(rates) for price_us in prices]) + np.c_[offsets]
+        return errors
+
+    return fit(priors, log_errors)
+
+
+def _moved(prior: Parameter, value: float) -> Parameter:
+    """Its range only grows, to hold the value."""
+    value = _rounded(value)
+    return replace(prior, value=value, low=min(prior.low, value), high=max(prior.high, value))
+
+
+def _narrowed(prior: Parameter, value: float, reach: float) -> Parameter:
+    if reach >= prior_spreads([prior])[0]:
+        return _moved(prior, value)
+    low, value, high = (_rounded(value * np.exp(side * reach)) for side in (-1, 0, 1))
+    return replace(prior, value=value, low=low, high=high, evidence="measured")
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.4g}")
+
+
+def _with(chip: Chip, parameters: Iterable[Parameter]) -> Chip:
+    changed = {parameter.name: parameter for parameter in parameters}
+    return replace(chip, parameters=tuple(changed.get(p.name, p) for p in chip.parameters))
