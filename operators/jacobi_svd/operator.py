@@ -6,6 +6,7 @@ import numpy as np
 
 from cost_models.chip import Chip
 from operators.base import Operator, Rounding
+from operators.case import Argument
 from operators.jacobi_svd import heuristic as vendor
 from operators.jacobi_svd.case import JacobiCase
 from operators.jacobi_svd.fields import Fields
@@ -19,6 +20,7 @@ class JacobiSvd(Operator[JacobiCase, Fields]):
     name = "jacobi_svd"
     vendor_names = ("Jacobi",)
     api_names = ("BatchedSvd", "svd")
+    vendor_type = "Jacobi"
     case_type = JacobiCase
     families = ("Ascend910B", "Ascend950")
     default_chip = "Ascend910B2"
@@ -34,6 +36,13 @@ class JacobiSvd(Operator[JacobiCase, Fields]):
 
     def system_workspace_bytes(self, chip: Chip) -> int:
         return SYSTEM_WORKSPACE_BYTES
+
+    def struct_name(self, key: int) -> str:
+        return "JMTilingData"
+
+    def arguments(self, case: JacobiCase) -> tuple[Argument, ...]:
+        a, u, s, v = super().arguments(case)
+        return a, s, u, v  # inferred from the order in which the kernel's Init takes them
 
     def rounding(self, case: JacobiCase) -> Rounding[JacobiCase]:
         return Convergence()
