@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, get_type_hints
 import jinja2
 
 from autotune.exports.binary import LAUNCH
-from autotune.records import FORMAT_VERSION, tiling_id
+from autotune.records import FORMAT_VERSION, digest, tiling_id
 from autotune.result import Result, describe_changes
 from autotune.summary import microseconds
 from cost_models.tensors import ITEM_BYTES
@@ -64,16 +64,18 @@ def cpp_export(results: Iterable[Result]) -> str:
     )
     environment.filters.update(literal=_literal, dtype=_dtype)
     used = {result.problem.case.dtype for result in kept}
+    operators = [
+        _operator(operator, [result for result in kept if result.problem.op == name])
+        for name, operator in sorted(all_operators().items())
+    ]
     return environment.from_string(source).render(
+        digest=digest([_key(r) for r in kept], [e["id"] for o in operators for e in o["entries"]]),
         format_version=FORMAT_VERSION,
         max_rank=MAX_RANK,
         dtypes=_DTYPES,
         vendor_dtypes={d: _VENDOR_DTYPES.get(d, d.upper()) for d in _DTYPES if d in used},
         conflicts=conflicts,
-        operators=[
-            _operator(operator, [result for result in kept if result.problem.op == name])
-            for name, operator in sorted(all_operators().items())
-        ],
+        operators=operators,
     )
 
 

@@ -18,6 +18,7 @@ from cost_models.tensors import Array
 
 LEAST_CASES = 3
 _FOLDS = 5
+_LEAST_MOVE = 0.01
 _DEVIATIONS = 2.0
 """A fitted range reaches this many standard deviations to each side."""
 
@@ -121,9 +122,12 @@ def _fit(emulated_us: dict[_Run, float], chip: Chip, priors: Sequence[Parameter]
 
 
 def _moved(prior: Parameter, value: float) -> Parameter:
-    """Its range only grows, to hold the value."""
-    value = _rounded(value)
-    return replace(prior, value=value, low=min(prior.low, value), high=max(prior.high, value))
+    """The value is no surer than it was, so its range follows it and still covers the old one."""
+    shift = value / prior.value
+    if abs(shift - 1) < _LEAST_MOVE:
+        return prior
+    low, high = prior.low * min(shift, 1), prior.high * max(shift, 1)
+    return replace(prior, value=_rounded(value), low=_rounded(low), high=_rounded(high))
 
 
 def _narrowed(prior: Parameter, value: float, reach: float) -> Parameter:

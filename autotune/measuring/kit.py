@@ -16,9 +16,11 @@ from operators.case import Argument
 
 MSPROF_MAX_BYTES = 30 * 2**30
 _TIME_COLUMNS = ("time_us_1", "time_us_2", "time_us_3")
-_ALIKE_COST = 0.25
-"""A tiling just like one already in the kit must be predicted this much faster to join it."""
+# Distances between tilings, as sums over their knobs of |log(ratio)|.
+_TWIN_DISTANCE = 0.2
 _UNLIKE_DISTANCE = 2.0
+_ALIKE_COST = 0.25
+"""A tiling like one already in the kit must be predicted up to this much faster to join it."""
 
 
 class KitCase(NamedTuple):
@@ -36,10 +38,11 @@ def kit_case(result: Result, finalists: int) -> KitCase:
     baseline, *others = result.trials
     chosen = [baseline, *(trial for trial in others if trial.tiling == result.tuned)]
 
-    def score(trial: Trial) -> float:
+    def score(trial: Trial) -> tuple[bool, float]:
         gaps = (distance(each, trial) for each in chosen)
         nearest = min(_UNLIKE_DISTANCE if template else size for template, _, size in gaps)
-        return trial.emulated_us * (1 + _ALIKE_COST * max(1 - nearest / _UNLIKE_DISTANCE, 0))
+        likeness = max(1 - nearest / _UNLIKE_DISTANCE, 0)
+        return nearest < _TWIN_DISTANCE, trial.emulated_us * (1 + _ALIKE_COST * likeness)
 
     while len(chosen) <= finalists and (
         left := [trial for trial in others if not trial.barred and trial not in chosen]
