@@ -9,8 +9,9 @@ from cost_models.arith import cdiv
 from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS
 from cost_models.errors import CaseError
+from cost_models.tensors import Tensor
 from operators.base import Operator, Rounding, Template
-from operators.case import Call
+from operators.case import Argument, Call
 from operators.cumsum import float_heuristic, integer_heuristic, rounds
 from operators.cumsum.case import CumsumCase
 from operators.cumsum.fields import FloatFields, IntegerFields
@@ -52,6 +53,13 @@ class Cumsum(Operator[CumsumCase, Any]):
     def schedule_mode(self, key: int) -> int:
         """Keys with all-core barriers need all their cores started together."""
         return int(is_split(key) if key in FLOAT_KEYS else key == SPLIT_KEY)
+
+    def struct_name(self, key: int) -> str:
+        return "CumsumSklanskyTilingData" if key in FLOAT_KEYS else "Cum4IntTilingData"
+
+    def arguments(self, case: CumsumCase) -> tuple[Argument, ...]:
+        x, y = super().arguments(case)
+        return x, Argument(Tensor("axis", (1,), "int32"), values=(case.axis,)), y
 
     def rounding(self, case: CumsumCase) -> Rounding[CumsumCase] | None:
         return ScanRounding() if case.is_float else None

@@ -7,8 +7,9 @@ import numpy as np
 
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
+from cost_models.tensors import Tensor
 from operators.base import Operator, Template
-from operators.case import MAX_RANK, Call
+from operators.case import MAX_RANK, Argument, Call
 from operators.tiling import Tiling
 from operators.transpose import heuristic as vendor
 from operators.transpose.case import TransposeCase, inferred_perm
@@ -34,6 +35,13 @@ class Transpose(Operator[TransposeCase, Any]):
 
     def template_of(self, tiling: Tiling[Any]) -> Template[TransposeCase, Any]:
         return vendor.TEMPLATES[tiling.tiling_key]
+
+    def struct_name(self, key: int) -> str:
+        return "GatherTransposeTilingData" if key == vendor.GATHER.key else "TransposeOpTilingData"
+
+    def arguments(self, case: TransposeCase) -> tuple[Argument, ...]:
+        x, y = super().arguments(case)
+        return x, Argument(Tensor("perm", (len(case.perm),), "int32"), values=case.perm), y
 
     def keywords(self, call: Call) -> dict[str, Any]:
         shape = call.shapes[0]
