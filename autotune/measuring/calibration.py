@@ -1,8 +1,8 @@
 """Fitting a chip's timing parameters to measured tilings, and testing the fit on other cases."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from autotune.accuracy import Agreement, agreement
 from autotune.fitting import Fit, fit, is_free, prior_spreads
 from autotune.problem import AnyTiling, Problem
 from autotune.result import Result
+from cost_models import analytic
 from cost_models.arith import Amount
 from cost_models.chip import Chip, Parameter, Rates
 from cost_models.errors import AutotuneError
@@ -46,9 +47,12 @@ class _Run:
         moved = Problem(problem.op, chip=chip, l2=problem.l2, **problem.keywords)
         return moved.emulate(self.tiling).time_us
 
-    def pricer(self) -> Callable[[Rates], Amount]:
-        knobs = self.problem.knobs_of(self.tiling)
-        return partial(self.problem.price_us, self.problem.template(knobs["template"]), knobs)
+    @cached_property
+    def work(self) -> analytic.Work:
+        return self.problem.work(self.tiling)
+
+    def analytic_cycles(self, rates: Rates | None = None) -> Amount:
+        return analytic.breakdown(self.work, self.problem.footprint, self.problem.chip, rates).total
 
 
 def calibrate(results: Iterable[Result]) -> Calibration:
@@ -106,16 +110,14 @@ def _measured_cases(results: Iterable[Result]) -> tuple[Chip, list[list[_Run]]]:
 
 def _fit(emulated_us: dict[_Run, float], chip: Chip, priors: Sequence[Parameter]) -> Fit:
     """The emulator gives each time, and the analytic model how it moves with the parameters."""
-    offsets = [
-        np.log(time_us / run.problem.estimate(run.tiling).time_us / run.measured_us)
-        for run, time_us in emulated_us.items()
-    ]
-    prices = [run.pricer() for run in emulated_us]
+    scales = {run: us / run.measured_us / run.analytic_cycles() for run, us in emulated_us.items()}
 
     def log_errors(values: Array) -> Array:
         moved = {p.name: chip.in_cycles(p, row) for p, row in zip(priors, values, strict=True)}
         rates = {**chip.rates, **moved}
-        errors: Array = np.log([price_us(rates) for price_us in prices]) + np.c_[offsets]
+        errors: Array = np.log(
+            [scale * run.analytic_cycles(rates) for run, scale in scales.items()]
+        )
         return errors
 
     return fit(priors, log_errors)
