@@ -31,6 +31,8 @@ def write_tree(root: Path, kind: str, cases: list[Record], files: Mapping[str, b
         path = root / name
         if not path.resolve().is_relative_to(root.resolve()):
             raise AutotuneError(f"{path} leads out of {root}: use a new folder")
+        if blocking := next((parent for parent in path.parents if parent.is_file()), None):
+            raise AutotuneError(f"{blocking} is in the way: move it, or use a new folder")
         if path.exists() and _digest(path.read_bytes()) not in (old.get(name), new.get(name)):
             raise AutotuneError(f"{path} is not as autotune left it: move it, or use a new folder")
 

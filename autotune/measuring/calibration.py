@@ -61,8 +61,12 @@ def calibrate(results: Iterable[Result]) -> Calibration:
     predicted = {run: run.emulated_us(shipped) for case in cases for run in case}
     before = agreement([(predicted[run], run.measured_us) for run in case] for case in cases)
 
+    # On a card that is 20% off overall, any one value may be, however well it was pinned on
+    # another. Were it held tight, a looser parameter would take its part, and look certain.
+    loose = [_loosened(prior, 1 + before.median_error) for prior in priors]
+
     def fitted(some: Iterable[Sequence[_Run]]) -> Fit:
-        return _fit({run: predicted[run] for case in some for run in case}, shipped, priors)
+        return _fit({run: predicted[run] for case in some for run in case}, shipped, loose)
 
     folds, partial_fits, held_out = min(_FOLDS, len(cases)), [], []
     for fold in range(folds):
@@ -121,6 +125,10 @@ def _fit(emulated_us: dict[_Run, float], chip: Chip, priors: Sequence[Parameter]
         return errors
 
     return fit(priors, log_errors)
+
+
+def _loosened(prior: Parameter, factor: float) -> Parameter:
+    return replace(prior, low=prior.low / factor, high=prior.high * factor)
 
 
 def _moved(prior: Parameter, value: float) -> Parameter:

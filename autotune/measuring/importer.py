@@ -54,7 +54,7 @@ def read_times(path: Path, results: Results, encoding: str | None = None) -> Imp
         found = list(_read(path, targets, encoding))
     else:
         found = []
-        for file in sorted(path.rglob(_PROFILES)) or sorted(path.glob("times.csv")):
+        for file in [*sorted(path.rglob(_PROFILES)), *path.glob("times.csv")]:
             try:
                 found += _read(file, targets, encoding)
             except AutotuneError as error:  # such as the empty file of a run that was killed

@@ -152,6 +152,8 @@ def run_case(case: Any, kernel: Path, options: argparse.Namespace) -> int:
                 if failure:
                     tell(f"{tiling['role']} {failure}; see {output / 'msprof.log'}")
                     failed.add(tiling["id"])
+                    for leftover in output.glob("OPPROF_*"):  # its time cannot be trusted
+                        shutil.rmtree(leftover)
     for tiling in case["tilings"]:
         print(f"{case['folder']} {tiling['role']}, measured us:")
         print("   ", *durations(outputs[tiling["id"]]), flush=True)

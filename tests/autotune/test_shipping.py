@@ -186,7 +186,7 @@ def test_a_second_bin_export_replaces_its_own_files_and_no_others(tmp_path):
     assert not (used / "up").exists()
 
 
-@pytest.mark.parametrize("theirs", ["manifest.json", "a_b/tiling.bin"])
+@pytest.mark.parametrize("theirs", ["manifest.json", "a_b/tiling.bin", "ends_in"])
 def test_a_users_file_in_the_way_stops_the_export(tmp_path, theirs):
     (tmp_path / "a_b").mkdir()
     (tmp_path / theirs).write_text("{}")
