@@ -5,7 +5,7 @@ from operator import itemgetter, sub
 from typing import NamedTuple
 
 from cost_models.copies import Price
-from cost_models.emulator.trace import Pipe, Recording, Repeat, Step, Trace
+from cost_models.emulator.trace import Pipe, Recording, Step, Trace
 
 # Clocks 0 to 3 say when each pipe is free, and 4 to 7 when its results can be seen.
 _DONE, _MEMORY, _L2, _BUFFERS = 4, 8, 9, 10
@@ -24,15 +24,30 @@ class _Timed(NamedTuple):
     latency: float
 
 
+class Busy(NamedTuple):
+    """A pipe's time on one step, or on the turns of a loop that were extrapolated."""
+
+    pipe: int
+    start: float
+    end: float
+    number: int
+    skipped_turns: int = 0
+
+
 def busy_cycles(price: Price, sharing: float) -> float:
     """A step's time on its pipe while `sharing` cores draw on memory."""
     return float(max(price.pipe, sharing * price.memory, sharing * price.l2))
 
 
 def finish_cycles(
-    trace: Trace, recording: Recording, prices: Mapping[int, Price], sharing: float, latency: float
+    trace: Trace,
+    recording: Recording,
+    prices: Mapping[int, Price],
+    sharing: float,
+    latency: float,
+    log: list[Busy] | None = None,
 ) -> float:
-    """When a core that starts this barrier-free trace at 0 has finished it."""
+    """When a core that starts this barrier-free trace at 0 has finished it. `log` gets how."""
     steps = {number: recording.step(number) for number in recording.tally(trace)}
     timed = {n: _time(step, prices[n], sharing, latency) for n, step in steps.items()}
     slots = [slot for step in steps.values() for slot in step.reads + step.writes]
@@ -44,7 +59,7 @@ def finish_cycles(
         for number in body:
             step = timed.get(number)
             if step is None:
-                taken += repeat(recording.repeat(number))
+                taken += repeat(number)
                 continue
             pipe, waits_for, advances, cycles, memory, l2, delay = step
             start = max(waits_for(clocks))
@@ -56,14 +71,17 @@ def finish_cycles(
                 clocks[_L2] = max(clocks[_L2], since) + l2
                 end = max(end, clocks[_MEMORY], clocks[_L2])
             clocks[pipe] = end
+            if log is not None:
+                log.append(Busy(pipe, start, end, number))
             end += delay
             for clock in advances:
                 if clocks[clock] < end:
                     clocks[clock] = end
         return taken
 
-    def repeat(loop: Repeat) -> int:
+    def repeat(number: int) -> int:
         """Run turns until each clock grows steadily, and add that growth for the rest."""
+        loop = recording.repeat(number)
         if loop.times <= 2:
             return sum(run(loop.body) for _ in range(loop.times))
         history = [clocks.copy()]
@@ -74,6 +92,8 @@ def finish_cycles(
             if growth := _steady_growth(history, long_body=taken >= _LONG_BODY * turn):
                 left = loop.times - turn
                 clocks[:] = [now + left * step for now, step in zip(clocks, growth, strict=True)]
+                if log is not None:
+                    log.extend(Busy(p, history[-1][p], clocks[p], number, left) for p in Pipe)
                 break
         return taken
 

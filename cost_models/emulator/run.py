@@ -12,7 +12,7 @@ from cost_models.copies import Footprint
 from cost_models.cost import Cost
 from cost_models.emulator.core import Core
 from cost_models.emulator.memory import Pointer, junk
-from cost_models.emulator.timing import time_run
+from cost_models.emulator.timing import Run, time_run
 from cost_models.emulator.trace import Recording, Trace
 from cost_models.errors import CaseError, KernelFault
 from cost_models.tensors import WORKSPACE, Array, Tensor, numpy_dtype
@@ -53,20 +53,8 @@ def emulate(
 
     `every_core` makes a timing run check the bounds of each core, not of one core of each kind.
     """
-    if not 1 <= launch.block_dim <= MAX_BLOCK_DIM:
-        raise KernelFault(f"block dim {launch.block_dim} is outside 1 to {MAX_BLOCK_DIM}")
     gm = _global_memory(launch, values)
-    recording = Recording()
-    try:
-        with np.errstate(all="ignore"):  # lanes past the data compute on junk, as on the device
-            traces = _run_cores(launch, chip, gm, recording, values is not None, every_core)
-    except ZeroDivisionError as error:
-        raise KernelFault("the kernel divides by a field that is 0") from error
-    sizes = launch.size_bytes
-    sizes[WORKSPACE] = recording.working_set_bytes.get(WORKSPACE, sizes[WORKSPACE])
-    footprint = Footprint(sizes, warm, recording.working_set_bytes)
-    cost = time_run(traces, recording, footprint, chip, launch.block_dim)
-    cost = replace(cost, buffers=tuple(recording.buffers))
+    cost = time_run(_record(launch, chip, gm, warm, values is not None, every_core), chip)
     if values is None:
         return cost
     outputs = (
@@ -74,6 +62,34 @@ def emulate(
         for tensor in launch.outputs
     )
     return replace(cost, outputs=tuple(outputs))
+
+
+def record(launch: Launch, chip: Chip, *, warm: bool = False) -> Run:
+    """A timing run that is not yet timed."""
+    return _record(launch, chip, _global_memory(launch, None), warm, False, False)
+
+
+def _record(
+    launch: Launch,
+    chip: Chip,
+    gm: dict[str, Pointer],
+    warm: bool,
+    has_values: bool,
+    every_core: bool,
+) -> Run:
+    if not 1 <= launch.block_dim <= MAX_BLOCK_DIM:
+        raise KernelFault(f"block dim {launch.block_dim} is outside 1 to {MAX_BLOCK_DIM}")
+    recording = Recording()
+    try:
+        with np.errstate(all="ignore"):  # lanes past the data compute on junk, as on the device
+            traces = _run_cores(launch, chip, gm, recording, has_values, every_core)
+    except ZeroDivisionError as error:
+        raise KernelFault("the kernel divides by a field that is 0") from error
+    sizes = launch.size_bytes
+    sizes[WORKSPACE] = recording.working_set_bytes.get(WORKSPACE, sizes[WORKSPACE])
+    return Run(
+        traces, recording, Footprint(sizes, warm, recording.working_set_bytes), launch.block_dim
+    )
 
 
 def _run_cores(

@@ -2,13 +2,14 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from cost_models.chip import Chip
 from cost_models.copies import Copy, Footprint, Price, memory_costs, price
 from cost_models.cost import PIPES, Cost, copy_counts, launch_cycles
-from cost_models.emulator.clocks import busy_cycles, finish_cycles
+from cost_models.emulator.clocks import Busy, busy_cycles, finish_cycles
 from cost_models.emulator.trace import BARRIER, Pipe, Recording, Segment, Trace
 from cost_models.errors import KernelFault
 
@@ -16,35 +17,49 @@ _CONTENDERS = 3
 """Of the different kinds of core, this many of the busiest are timed."""
 
 
-def time_run(
-    traces: Sequence[Trace], recording: Recording, footprint: Footprint, chip: Chip, block_dim: int
-) -> Cost:
-    kinds = Counter(traces)
-    tally: Counter[int] = Counter()
-    for trace, cores in kinds.items():
-        tally.update({number: n * cores for number, n in recording.tally(trace).items()})
-    has_barriers = tally.pop(BARRIER, 0) > 0
-    prices, counts = _price_steps(tally, recording, footprint, chip)
+class Run(NamedTuple):
+    """What the cores of one launch issued. It holds no price, so any rates can time it."""
 
-    # Everything drains at a barrier, so the stretches between barriers add up.
+    traces: Sequence[Trace]
+    recording: Recording
+    footprint: Footprint
+    block_dim: int
+
+
+class Stretch(NamedTuple):
+    """What all cores do between two barriers, in cycles."""
+
+    segments: tuple[Trace, ...]
+    """One for each kind of core."""
+    cycles: float
+    pipes: list[float]
+    """How long each pipe of the slowest core is busy."""
+    memory: float
+    l2: float
+    sharing: Callable[[Trace], float]
+    """Among how many cores the one that runs a segment shares memory."""
+
+
+def time_run(run: Run, chip: Chip) -> Cost:
+    timer = Timer(run, chip)
+    cycles = launch_cycles(run.block_dim, chip.rates) + timer.barriers * chip.rates["barrier"]
+    busy = [0.0] * len(PIPES)
+    for times, stretch in timer.stretches():
+        cycles += times * stretch.cycles
+        busy = [total + times * more for total, more in zip(busy, stretch.pipes, strict=True)]
+    pipes_us = {pipe: spent / chip.mhz for pipe, spent in zip(PIPES, busy, strict=True)}
+    counts = Counter({**timer.counts, "barriers": timer.barriers})
+    return Cost(cycles / chip.mhz, cycles, pipes_us, counts, buffers=tuple(run.recording.buffers))
+
+
+def _cut(
+    kinds: Collection[Trace], recording: Recording, *, has_barriers: bool
+) -> list[list[Segment]]:
     cut = [recording.segments(trace) if has_barriers else [Segment(1, trace)] for trace in kinds]
     if len({tuple([segment.times for segment in segments]) for segments in cut}) > 1:
         # The cores reach their barriers through different loops.
-        cut = [recording.segments(trace, unroll=True) for trace in kinds]
-    barriers = _count_barriers(cut, len(traces), chip)
-    cycles = launch_cycles(block_dim, chip.rates) + barriers * chip.rates["barrier"]
-    busy = [0.0] * len(PIPES)
-    timer = _Timer(recording, prices, chip)
-    stretches: Counter[tuple[Trace, ...]] = Counter()
-    for segments in zip(*cut, strict=True):
-        stretches[tuple([segment.body for segment in segments])] += segments[0].times
-    for bodies, times in stretches.items():
-        of_kind = dict(zip(kinds, bodies, strict=True))
-        stretch, pipes = timer.stretch([of_kind[trace] for trace in traces])
-        cycles += times * stretch
-        busy = [total + times * more for total, more in zip(busy, pipes, strict=True)]
-    pipes_us = {pipe: spent / chip.mhz for pipe, spent in zip(PIPES, busy, strict=True)}
-    return Cost(cycles / chip.mhz, cycles, pipes_us, Counter({**counts, "barriers": barriers}))
+        return [recording.segments(trace, unroll=True) for trace in kinds]
+    return cut
 
 
 def _count_barriers(cut: list[list[Segment]], launched: int, chip: Chip) -> int:
@@ -80,19 +95,41 @@ def _price_steps(
     return prices, {**counts, **copy_counts(loads, stores), "issued": tally.total()}
 
 
-class _Timer:
-    """Times stretches without barriers, and remembers the segments that they share."""
+class Timer:
+    """Times a run. Everything drains at a barrier, so the stretches between barriers add up."""
 
-    def __init__(self, recording: Recording, prices: Mapping[int, Price], chip: Chip) -> None:
-        self._recording, self._prices, self._chip = recording, prices, chip
-        self._tally = cache(recording.tally)
+    def __init__(self, run: Run, chip: Chip) -> None:
+        self._traces, self._recording, self._chip = run.traces, run.recording, chip
+        self.kinds = Counter(run.traces)
+        """Cores that issue the same trace are of one kind."""
+        tally: Counter[int] = Counter()
+        for trace, cores in self.kinds.items():
+            tally.update({number: n * cores for number, n in run.recording.tally(trace).items()})
+        cut = _cut(self.kinds, run.recording, has_barriers=tally.pop(BARRIER, 0) > 0)
+        self._prices, self.counts = _price_steps(tally, run.recording, run.footprint, chip)
+        self.barriers = _count_barriers(cut, len(run.traces), chip)
+        self.schedule = [
+            (segments[0].times, tuple([segment.body for segment in segments]))
+            for segments in zip(*cut, strict=True)
+        ]
+        """In order, how often each stretch comes round, and each kind's segment of it."""
+        self._tally = cache(run.recording.tally)
         self._demand = cache(self._total)
         self._busy = cache(self._busy_per_pipe)
-        self._finish = cache(self._run)
+        self._finish = cache(self.run_core)
 
-    def stretch(self, segments: list[Trace]) -> tuple[float, list[float]]:
-        """The cycles until every core has ended its segment, and the slowest core's pipes."""
-        kinds = Counter(segments)
+    def stretches(self) -> Iterator[tuple[int, Stretch]]:
+        """Each different stretch, and how often it runs."""
+        merged: Counter[tuple[Trace, ...]] = Counter()
+        for times, bodies in self.schedule:
+            merged[bodies] += times
+        return ((times, self.stretch(bodies)) for bodies, times in merged.items())
+
+    def stretch(self, bodies: tuple[Trace, ...]) -> Stretch:
+        """It lasts until every core has ended its segment."""
+        kinds: Counter[Trace] = Counter()
+        for body, n in zip(bodies, self.kinds.values(), strict=True):
+            kinds[body] += n
         demand = {segment: self._demand(segment) for segment in kinds}
         draw = {segment: max(price.memory, price.l2) for segment, price in demand.items()}
 
@@ -102,15 +139,27 @@ class _Timer:
             shares = (n * min(1.0, draw[other] / own) for other, n in kinds.items())
             return min(sum(shares), self._chip.cores) if own else 1.0
 
-        queued = len(segments) > self._chip.cores
-        cores = min(len(segments), self._chip.cores)
+        queued = len(self._traces) > self._chip.cores
+        cores = min(len(self._traces), self._chip.cores)
         ranked = sorted(kinds, key=lambda s: demand[s].pipe + cores * draw[s], reverse=True)
         ends = {s: self._finish(s, sharing(s)) for s in ranked[: None if queued else _CONTENDERS]}
         slowest = max(ends, key=ends.__getitem__)
-        cycles = _in_waves([ends[s] for s in segments], cores) if queued else ends[slowest]
+        cycles = ends[slowest]
+        if queued:
+            of_kind = dict(zip(self.kinds, bodies, strict=True))
+            cycles = _in_waves([ends[of_kind[trace]] for trace in self._traces], cores)
         memory = sum(n * demand[segment].memory for segment, n in kinds.items())
         l2 = sum(n * demand[segment].l2 for segment, n in kinds.items())
-        return max(cycles, memory, l2), self._busy(slowest, sharing(slowest))
+        busy = self._busy(slowest, sharing(slowest))
+        return Stretch(bodies, max(cycles, memory, l2), busy, memory, l2, sharing)
+
+    def end(self, stretch: Stretch, segment: Trace) -> float:
+        """When the cores that run this segment of a stretch have ended it."""
+        return min(self._finish(segment, stretch.sharing(segment)), stretch.cycles)
+
+    def run_core(self, segment: Trace, sharing: float, log: list[Busy] | None = None) -> float:
+        latency = self._chip.rates["copy_latency"]
+        return finish_cycles(segment, self._recording, self._prices, sharing, latency, log)
 
     def _total(self, segment: Trace) -> Price:
         priced = [(n, self._prices[number]) for number, n in self._tally(segment).items()]
@@ -123,10 +172,6 @@ class _Timer:
                 self._prices[number], sharing
             )
         return busy
-
-    def _run(self, segment: Trace, sharing: float) -> float:
-        latency = self._chip.rates["copy_latency"]
-        return finish_cycles(segment, self._recording, self._prices, sharing, latency)
 
 
 def _in_waves(block_cycles: list[float], cores: int) -> float:
