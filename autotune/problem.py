@@ -164,7 +164,9 @@ class Problem:
 
     def price_us(self, template: AnyTemplate, knobs: Knobs, rates: Rates | None = None) -> Amount:
         """The analytic time of a table of tilings, or of one tiling at arrays of rates."""
-        work = template.work(self.case, self.chip, knobs)
+        return self.price_work_us(template.work(self.case, self.chip, knobs), rates)
+
+    def price_work_us(self, work: analytic.Work, rates: Rates | None = None) -> Amount:
         return analytic.breakdown(work, self.footprint, self.chip, rates).total / self.chip.mhz
 
     def emulate(
@@ -174,8 +176,16 @@ class Problem:
 
         Without, it checks the bounds of one core of each kind, or of all if `every_core` is set.
         """
+        launch, warm = self.launch(tiling), self.footprint.warm
+        return emulator.emulate(launch, self.chip, inputs, warm=warm, every_core=every_core)
+
+    def record(self, tiling: AnyTiling) -> emulator.Run:
+        """What the kernel issues, which can be timed again at other rates or laid out in time."""
+        return emulator.record(self.launch(tiling), self.chip, warm=self.footprint.warm)
+
+    def launch(self, tiling: AnyTiling) -> emulator.Launch:
         kernel = self.operator.template_of(tiling).kernel
-        launch = emulator.Launch(
+        return emulator.Launch(
             partial(kernel, key=tiling.tiling_key, fields=tiling.struct, dtype=self.case.dtype),
             self.case.inputs,
             self.case.outputs,
@@ -183,8 +193,6 @@ class Problem:
             tiling.workspace_bytes - self.operator.system_workspace_bytes(self.chip),
             self.operator.cores_per_block,
         )
-        warm = self.footprint.warm
-        return emulator.emulate(launch, self.chip, inputs, warm=warm, every_core=every_core)
 
     @property
     def bound_us(self) -> float:

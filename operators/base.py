@@ -13,6 +13,7 @@ from cost_models.chip import Chip
 from cost_models.emulator import Core
 from cost_models.tensors import Array
 from operators.case import Argument, Call, Case
+from operators.edits import KernelEdit
 from operators.knobs import Knob, Knobs, Rule
 from operators.structs import Struct
 from operators.tiling import Tiling
@@ -147,6 +148,14 @@ class Operator(ABC, Generic[C, S]):
 
     def rounding(self, case: C) -> Rounding[C] | None:
         """None if every tiling gives the same bits for this case."""
+        return None
+
+    def kernel_edits(self, chip: Chip) -> Iterable[KernelEdit]:
+        """Changes to the kernel that are worth pricing. They are only ever shown as what-ifs."""
+        return ()
+
+    def misjudgement(self, case: C, chip: Chip, better: Tiling[S]) -> str | None:
+        """The rule of the vendor's that ruled out a better tiling, in words that cases share."""
         return None
 
     def keywords(self, call: Call) -> dict[str, Any]:

@@ -34,7 +34,8 @@ class Rule(NamedTuple):
 
 
 def at_most(what: str, amount: Amount, limit: Amount) -> Rule:
-    return Rule(amount <= limit, what + " is {}, over the limit of {}", (amount, limit))
+    message = what + " is {}, over the limit of {} by {}"
+    return Rule(amount <= limit, message, (amount, limit, amount - limit))
 
 
 def fits_cores(cores: Amount, chip: Chip) -> Rule:
