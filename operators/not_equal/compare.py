@@ -26,20 +26,24 @@ def compare(core: Core, y: Pointer, x1: Pointer, x2: Pointer, count: int, dtype:
     core.map(_same, y.span(np.int8, count), result.span(_HALF, count))
 
 
-def compare_ops(chip: Chip, tiles: Amount, count: Amount, dtype: str) -> Ops:
-    """`compare` in closed form, for `count` elements in all.
-
-    Every buffer starts on a multiple of 512 bytes, so two sources always meet in a bank group.
-    """
+def compare_ops(chip: Chip, tiles: Amount, count: Amount, dtype: str, queue_bytes: int) -> Ops:
+    """`compare` in closed form, for `count` elements in all, in the first buffer of each queue."""
     halves, singles = count / 128, count / 64
-    one_source = partial(elementwise, chip, calls=tiles)
+    x1, x2, y = 0, queue_bytes, 2 * queue_bytes
+    each_tile = partial(elementwise, chip, calls=tiles)
     if ITEM_BYTES[dtype] == 1:
-        return one_source(halves) * 7 + one_source(halves, 0, 0, 512)
+        casts = each_tile(halves, y, x1) + each_tile(halves, x1, x2)
+        return casts + each_tile(halves, y, y, x1) + each_tile(halves) * 5
     if dtype in ("float16", "int32"):
-        compared = halves if dtype == "float16" else singles
-        return one_source(halves) * 3 + one_source(compared + halves, 0, 0, 512) + one_source(0)
-    widening = one_source(singles) * (2 if dtype == "bfloat16" else 0)
-    return widening + _register_ops(chip, tiles, singles) + one_source(singles) + one_source(halves)
+        mask = each_tile(halves if dtype == "float16" else singles, y, x1, x2)
+        return (
+            mask + each_tile(halves) * 2 + each_tile(halves, x1, x1, x2) + each_tile(halves, y, x1)
+        )
+    narrowing = each_tile(singles) + each_tile(halves)
+    if dtype == "float32":
+        return _register_ops(chip, tiles, singles, x1, x2) + narrowing
+    widening = each_tile(singles, y, x1) + each_tile(singles, x1, x2)
+    return widening + _register_ops(chip, tiles, singles, y, x1) + narrowing
 
 
 def _same(values: Array) -> Array:
@@ -87,13 +91,18 @@ def _by_register(core: Core, y: Pointer, x1: Pointer, x2: Pointer, count: int, d
     def select(out: Array, a: Array, b: Array) -> None:
         out[:] = np.where(a == b, 0, 1)
 
-    core.vector(_register_ops(core.chip, 1, cdiv(count, 64)), select, [result], [first, second])
+    use = _register_ops(core.chip, 1, cdiv(count, 64), first.start.address, second.start.address)
+    core.vector(use, select, [result], [first, second])
     core.map(_same, y.span(_HALF, count), result)
 
 
-def _register_ops(chip: Chip, tiles: Amount, repeats: Amount) -> Ops:
-    """A two-source compare and select for each repeat, and two fills for each tile."""
-    pairs = elementwise(chip, 2 * repeats, 0, 0, 512, calls=2 * repeats)
+def _register_ops(chip: Chip, tiles: Amount, repeats: Amount, first: int, second: int) -> Ops:
+    """A two-source compare and select for each repeat, and two fills for each tile.
+
+    The select reads those fills, which meet in a bank group wherever the queues lie.
+    """
+    each_repeat = partial(elementwise, chip, repeats, calls=repeats)
+    pairs = each_repeat(first, first, second) + each_repeat(0, 0, 512)
     return pairs + elementwise(chip, 2 * tiles, calls=2 * tiles)
 
 

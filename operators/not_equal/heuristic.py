@@ -1,5 +1,6 @@
 """The vendor's choice of block dim: one core, half of them or all, by the size of the input."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import dropwhile
 from types import MappingProxyType
@@ -11,9 +12,11 @@ from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from operators.base import Operator
 from operators.case import Call
+from operators.edits import KernelEdit
 from operators.knobs import first_broken
 from operators.not_equal.case import Fields, NotEqualCase
-from operators.not_equal.stream import INT32_MAX, Stream, furthest_position, wrapped
+from operators.not_equal.edits import kernel_edits
+from operators.not_equal.stream import INT32_MAX, Stream, wrapped
 from operators.tiling import Tiling
 
 _STREAM = Stream()
@@ -51,6 +54,9 @@ class NotEqual(Operator[NotEqualCase, Fields]):
             raise CaseError("the kernel cannot broadcast: expand both inputs to the output's shape")
         return super().keywords(call)
 
+    def kernel_edits(self, chip: Chip) -> Iterable[KernelEdit]:
+        return kernel_edits(chip)
+
     def example(self, rng: np.random.Generator) -> NotEqualCase:
         shape = (int(rng.integers(1, 9)), int(2 ** rng.uniform(0, 16)))
         return NotEqualCase(shape=shape, dtype=str(rng.choice(NotEqualCase.DTYPES)))
@@ -61,6 +67,6 @@ def _fault(case: NotEqualCase, cores: int) -> str | None:
         return f"size_wraps: {case.elements} elements do not fit the tiling's signed 32-bit size"
     if cores == 0:
         return "no_blocks: half of one core is a block dim of 0"
-    if furthest_position(case, cores) > INT32_MAX:
+    if _STREAM.furthest_position(case, cores) > INT32_MAX:
         return "position_overflow: the kernel's signed 32-bit loop position overflows"
     return None
