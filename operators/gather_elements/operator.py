@@ -1,6 +1,6 @@
 """GatherElements as the registry sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,10 @@ from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from operators.base import Operator, Template
 from operators.case import Argument, Call
+from operators.edits import KernelEdit
 from operators.gather_elements import heuristic as vendor
 from operators.gather_elements.case import GatherCase
+from operators.gather_elements.edits import kernel_edits
 from operators.gather_elements.fields import Fields
 from operators.gather_elements.routing import route
 from operators.tiling import Tiling
@@ -66,6 +68,9 @@ class GatherElements(Operator[GatherCase, Fields]):
 
     def notes(self, case: GatherCase, chip: Chip) -> Mapping[str, str]:
         return {"reached by aclnnGather": route(case)}
+
+    def kernel_edits(self, chip: Chip) -> Iterable[KernelEdit]:
+        return kernel_edits(chip)
 
     def example(self, rng: np.random.Generator) -> GatherCase:
         def length(octaves: float) -> int:
