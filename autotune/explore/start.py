@@ -1,0 +1,35 @@
+"""What every exploration starts from."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from autotune.explain.explanation import unsupported
+from autotune.problem import AnyTiling
+from autotune.result import Result
+from autotune.space import Space
+
+
+class Marked(NamedTuple):
+    """A tiling that plots mark."""
+
+    tiling: AnyTiling
+    knobs: dict[str, Any]
+    emulated_us: float
+
+
+def marked(result: Result) -> dict[str, Marked]:
+    """The `vendor` tiling, or its repair, and the `tuned` one."""
+    found = {}
+    for name, tiling in (("vendor", result.baseline), ("tuned", result.tuned)):
+        if tiling is None or (trial := result.trial_of(tiling)) is None:
+            raise unsupported(result.problem)
+        found[name] = Marked(tiling, result.problem.knobs_of(tiling), trial.emulated_us)
+    return found
+
+
+def space_of(result: Result) -> Space:
+    return Space(result.problem, marked(result)["vendor"].knobs, result.settings)
+
+
+def spelled_knobs(knobs: Mapping[str, Any]) -> str:
+    return " ".join(f"{name}={value}" for name, value in knobs.items())
