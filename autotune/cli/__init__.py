@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import autotune
-from autotune.cli import listing, measuring, outputs, tuning
+from autotune.cli import explaining, exploring, listing, measuring, outputs, tuning
 from cost_models.errors import AutotuneError
 
 app = typer.Typer(
@@ -24,6 +24,9 @@ app.command()(outputs.plot)
 app.command()(outputs.export)
 app.command()(measuring.measure)
 app.command()(measuring.calibrate)
+app.command()(explaining.explain)
+app.add_typer(exploring.app, name="explore")
+app.command()(explaining.report)
 app.command("list")(listing.list_)
 
 
