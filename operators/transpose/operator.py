@@ -1,6 +1,6 @@
 """Transpose as the registry sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,12 @@ from cost_models.errors import CaseError
 from cost_models.tensors import Tensor
 from operators.base import Operator, Template
 from operators.case import MAX_RANK, Argument, Call
+from operators.edits import KernelEdit, double_buffering
 from operators.tiling import Tiling
 from operators.transpose import heuristic as vendor
 from operators.transpose.case import TransposeCase, inferred_perm
 from operators.transpose.fields import GatherFields, PlainFields
-from operators.transpose.gather_heuristic import propose
+from operators.transpose.gather_heuristic import Gate, propose
 
 
 class Transpose(Operator[TransposeCase, Any]):
@@ -54,6 +55,15 @@ class Transpose(Operator[TransposeCase, Any]):
     def notes(self, case: TransposeCase, chip: Chip) -> Mapping[str, str]:
         gate, _ = propose(case, chip)
         return {"gather template": gate.value}
+
+    def misjudgement(self, case: TransposeCase, chip: Chip, better: Tiling[Any]) -> str | None:
+        gate, _ = propose(case, chip)
+        missed = better.tiling_key == vendor.GATHER.key and gate is not Gate.TAKEN
+        return f"gather template {gate.value}" if missed else None
+
+    def kernel_edits(self, chip: Chip) -> Iterable[KernelEdit]:
+        single_buffered = (vendor.CUT_ONCE, vendor.CUT_TWICE, vendor.BIG_DIM)
+        return [double_buffering(template, chip.ub_bytes) for template in single_buffered]
 
     def example(self, rng: np.random.Generator) -> TransposeCase:
         rank = int(rng.integers(1, MAX_RANK + 1))
