@@ -108,5 +108,5 @@ def _fonts() -> tuple[str, ...]:
 
 @cache
 def _characters() -> frozenset[int]:
-    files = (font_manager.findfont(font_manager.FontProperties([name])) for name in _fonts())
+    files = (font_manager.findfont(font_manager.FontProperties(family=[name])) for name in _fonts())
     return frozenset().union(*(font_manager.get_font(file).get_charmap() for file in files))
