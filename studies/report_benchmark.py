@@ -1,7 +1,5 @@
 """How long the report of a study takes to build, and how large it is.
 
-    python -m studies.report_benchmark [--workload models] [--out out/models]
-
 The study is tuned first, which is not timed and is skipped for cases that the folder has.
 """
 
@@ -25,7 +23,7 @@ def _children_cpu_seconds() -> float:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Time the report of a study.")
+    parser = argparse.ArgumentParser(prog="python -m studies.report_benchmark", description=__doc__)
     parser.add_argument("--workload", default="models")
     parser.add_argument("--out", type=Path, default=Path("out/models"), help="The study folder.")
     given = parser.parse_args()

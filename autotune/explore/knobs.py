@@ -10,7 +10,7 @@ import numpy as np
 import optuna
 import pandas as pd
 
-from autotune.explore.start import marked, space_of
+from autotune.explore.start import best_times_us, marked, space_of
 from autotune.problem import Problem
 from autotune.result import Result
 from autotune.search import new_study
@@ -82,7 +82,9 @@ def importance(result: Result) -> pd.DataFrame:
         nearby = _axis(table, knob, (value // 2, max(2 * value, 1)), _NEARBY_POINTS, [value])
         times_us = [_price(result.problem, tuned | {knob: other})[0] for other in nearby]
         rows.append((knob, value, share, np.nanmax(times_us) / tuned_us))
-    if rivals_us := [other.time_us.min() for other in space.tables if other is not table]:
+    if rivals_us := [
+        time for name, time in best_times_us(result, space).items() if name != tuned["template"]
+    ]:
         rows.append(("template", tuned["template"], math.nan, min(rivals_us) / tuned_us))
     return pd.DataFrame(rows, columns=["knob", "tuned", "importance", "predicted_slowdown"])
 

@@ -31,5 +31,12 @@ def space_of(result: Result) -> Space:
     return Space(result.problem, marked(result)["vendor"].knobs, result.settings)
 
 
+def best_times_us(result: Result, space: Space) -> dict[str, float]:
+    """Each template's least analytic time. A space holds the baseline even outside the limits."""
+    barred = space.baseline.table if result.trials[0].barred else None
+    times_us = {t.template.name: t.time_us[n == barred :] for n, t in enumerate(space.tables)}
+    return {name: float(times.min()) for name, times in times_us.items() if times.size}
+
+
 def spelled_knobs(knobs: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={value}" for name, value in knobs.items())

@@ -1,12 +1,14 @@
 """What a different chip, or an edited kernel, would bring."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from autotune.explore.start import marked, space_of, spelled_knobs
+from autotune.explore.start import best_times_us, marked, space_of, spelled_knobs
+from autotune.limits import capped_chip
 from autotune.problem import Problem
 from autotune.result import Result
 from autotune.space import is_legal
@@ -86,8 +88,8 @@ def kernel_edits(result: Result) -> pd.DataFrame:
     """
     problem, marks = result.problem, marked(result)
     tuned_us = marks["tuned"].emulated_us
-    scale = tuned_us / min(table.time_us.min() for table in space_of(result).tables)
-    chip = Chip.load(problem.chip, cores=min(result.settings.max_cores or 1024, problem.chip.cores))
+    scale = tuned_us / min(best_times_us(result, space_of(result)).values())
+    chip = capped_chip(problem.chip, result.settings)
     priced = (
         (edit.change, True, scale * time_us, edit.variant, spelled_knobs(knobs))
         for edit in problem.operator.kernel_edits(chip)
@@ -106,7 +108,7 @@ def kernel_edits(result: Result) -> pd.DataFrame:
 def _best_of_each_chunk(
     problem: Problem, chip: Chip, edit: KernelEdit
 ) -> Iterator[tuple[float, dict[str, int]]]:
-    case, template, room = problem.case, edit.template, Chip.load(chip, ub_bytes=edit.ub_bytes)
+    case, template, room = problem.case, edit.template, replace(chip, ub_bytes=edit.ub_bytes)
     for table in template.space(case, room):
         for start in range(0, size_of(table), _CHUNK):
             chunk = select(table, slice(start, start + _CHUNK))

@@ -34,7 +34,7 @@ _TIME = "predicted time (µs, analytic model)"
 def landscape(table: pd.DataFrame, result: Result) -> Figure:
     knobs, around = list(table.columns[:-3]), table.attrs.get("around", "tuned")
     template = marked(result)[around].knobs["template"]
-    title = f"Predicted time of {template} over {' and '.join(knobs)}; other knobs as {around}"
+    title = f"Predicted time of the {template} template over {' and '.join(knobs)}; other knobs as {around}"
     figure = framed(title, result, (9, 6.4 if len(knobs) == 2 else 5))
     axes = figure.subplots()
     # Knob values are spread unevenly, so each takes one step along its axis.
@@ -126,4 +126,7 @@ def _in_common(messages: Iterable[str]) -> str:
     """Messages of one rule as one, with n for each amount that differs among them."""
     words = zip(*(_AMOUNT.split(message) for message in messages), strict=True)
     text = "".join(versions[0] if len(set(versions)) == 1 else "n" for versions in words)
+    text = (
+        text.replace(" is n, over", " is over").replace("limit of n", "limit").removesuffix(" by n")
+    )
     return textwrap.fill(f"illegal: {text}", _LEGEND_WIDTH)

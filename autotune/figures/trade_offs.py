@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from autotune.figures.frames import MARKS, framed, legend_below, time_axis
-from autotune.figures.style import PALETTE, TUNED, VENDOR
+from autotune.figures.style import PALETTE, TUNED, VENDOR, plain_log_ticks
 from autotune.result import Result
 
 _RESOURCES = (
@@ -20,20 +20,22 @@ def importance(table: pd.DataFrame, result: Result) -> Figure:
     figure = framed(title, result, (10, 1.9 + 0.32 * max(len(table), 2)))
     left, right = figure.subplots(1, 2, sharey=True)
     names = [f"{knob} = {value}" for knob, value in zip(table["knob"], table["tuned"], strict=True)]
-    for axes, shares, colour in (
-        (left, table["importance"], TUNED),
-        (right, table["predicted_slowdown"] - 1, PALETTE[1]),
-    ):
-        bars = axes.barh(names, shares.fillna(0), 0.6, color=colour)
-        axes.bar_label(bars, ["" if pd.isna(s) else f"{s:,.0%}" for s in shares], padding=3, size=8)
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.xaxis.set_major_locator(MaxNLocator(5))
-        axes.set_xlim(min(shares.min() * 1.3, 0), max(shares.max() * 1.2, 0.05))
+    shares, slowdowns = table["importance"], table["predicted_slowdown"]
+    bars = left.barh(names, shares.fillna(0), 0.6, color=TUNED)
+    left.bar_label(bars, ["" if pd.isna(s) else f"{s:.0%}" for s in shares], padding=3, size=8)
+    left.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    left.set_xlim(0, 1.1)
+    bars = right.barh(names, slowdowns - 1, 0.6, left=1, color=PALETTE[1])
+    right.bar_label(bars, [f"{slowdown:,.2f}x" for slowdown in slowdowns], padding=3, size=8)
+    high = max(slowdowns.max(), 1.5)
+    right.set(xscale="log", xlim=(min(slowdowns.min() ** 4, 1), high**1.2))
+    plain_log_ticks(right.xaxis, 1, high, "x")
+    for axes in (left, right):
         axes.grid(axis="x")
     left.set_ylim(len(table) - 0.3, -0.7)
     left.set_xlabel("importance over the template's space\n(PED-ANOVA share)")
     right.set_xlabel(
-        "predicted time added by the worst value from half\nto double, or by the next best template"
+        "predicted slow-down at the worst value from half\nto double, or with the next best template"
     )
     return figure
 

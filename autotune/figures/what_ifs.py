@@ -27,7 +27,13 @@ def hardware(table: pd.DataFrame, result: Result) -> Figure:
         if not pd.isna(time_us):
             text, offset = f"{speedup:.2f}x", (0, -16)
             axes.annotate(
-                text, (place, time_us), offset, textcoords="offset points", ha="center", size=8
+                text,
+                (place, time_us),
+                offset,
+                textcoords="offset points",
+                ha="center",
+                size=8,
+                backgroundcolor="white",
             )
     if len(failed := places[after.isna()]):
         floor = axes.get_xaxis_transform()
