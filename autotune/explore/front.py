@@ -19,12 +19,13 @@ from autotune.result import Result
 from autotune.search import new_study, search
 from autotune.space import Space
 from cost_models.errors import AutotuneError
+from operators.knobs import ladder
 
 MAX_TRIALS = 500
 _EMULATED_PER_BUDGET = 4
 _UB_HALVINGS = 4
 _LEAST_UB_BYTES = 4096
-_POPULATION = 12
+_POPULATION = 16
 
 
 class Usage(NamedTuple):
@@ -100,9 +101,9 @@ def _search_budgets(result: Result, trials: int, found: dict[AnyTiling, Usage]) 
     # The first generation tightens one budget at a time, which traces the front's edges.
     whole = {"cores": cores, "ub_halvings": 0, "workspace_bytes": allowed}
     edges: tuple[dict[str, Any], ...] = (
-        *({"cores": max(cores >> shift, 1)} for shift in range(cores.bit_length())),
         *({"workspace_bytes": size} for size in workspaces[1:]),
         *({"ub_halvings": halvings} for halvings in range(1, _UB_HALVINGS + 1)),
+        *({"cores": rung} for rung in ladder(cores)),
     )
     for edge in edges:
         study.enqueue_trial({**whole, **edge})

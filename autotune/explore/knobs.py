@@ -79,7 +79,7 @@ def importance(result: Result) -> pd.DataFrame:
     rows = []
     for knob, share in _importances(table).items():
         value = tuned[knob]
-        nearby = _axis(table, knob, (value // 2, max(2 * value, 1)), _NEARBY_POINTS, [value])
+        nearby = _axis(table, knob, (value // 2, 2 * value), _NEARBY_POINTS, [value])
         times_us = [_price(result.problem, tuned | {knob: other})[0] for other in nearby]
         rows.append((knob, value, share, np.nanmax(times_us) / tuned_us))
     if rivals_us := [

@@ -91,7 +91,7 @@ def _marks(
             n for n, value in mark.knobs.items() if n not in knobs and centre.get(n) != value
         ]
         if "template" in differing:
-            aside = f", off this plot in {mark.knobs['template']}"
+            aside = f", not shown: its template is {mark.knobs['template']}"
         elif not len(at):
             aside = ", outside this range"
         else:

@@ -19,10 +19,11 @@ class Group(NamedTuple):
 
 
 def cause_of(result: Result, gains: Sequence[Gain]) -> str | None:
-    """The operator's own diagnosis, or else the change that brings most. None if nothing does."""
+    """The operator's own diagnosis, or else the change that brings most. None if nothing does.
+
+    A fault is no cause: the time saved is counted from its repair.
+    """
     problem = result.problem
-    if fault := fault_of(result):
-        return f"its tiling is faulty ({fault})"
     if result.tuned is None or not gains:
         return None
     if "limits" in result.notes:

@@ -49,6 +49,8 @@ def page(results: Results, title: str) -> str:
     environment.filters |= {"us": microseconds, "percent": "{:.0%}".format}
     cases = [_case(result) for result in sorted(results, key=lambda result: -result.saved_us)]
     verdicts = Counter(result.verdict for result in results)
+    timed = results.timed
+    ops = sorted({result.problem.op for result in timed})
     return environment.get_template("report.html").render(
         title=title,
         version=autotune.__version__,
@@ -56,6 +58,7 @@ def page(results: Results, title: str) -> str:
         cases=cases,
         anchors={case.result.name: f"case-{number}" for number, case in enumerate(cases)},
         verdicts={name: verdicts[name] for name in VERDICTS if verdicts[name]},
+        operators={op: Results(tuple(r for r in timed if r.problem.op == op)) for op in ops},
         plot=_plot(results),
         causes=grouped((case.result, case.cause) for case in cases),
         faults=grouped((result, fault_of(result)) for result in results),

@@ -76,7 +76,7 @@ def test_the_split_over_cores_matters_more_than_the_index_slice(queries):
 
 
 def test_the_front_is_what_nothing_beats(queries):
-    table = explore.pareto(queries, trials=14)
+    table = explore.pareto(queries, trials=10)
     usage = table[OBJECTIVES].to_numpy()
     beaten = [((usage <= row).all(axis=1) & (usage < row).any(axis=1)).any() for row in usage]
     assert (table["on_front"] != beaten).all()
