@@ -24,7 +24,7 @@ class Dump:
     tiling_key: Annotated[int | None, Option(help="The key that it was launched with.")] = None
     block_dim: Annotated[int | None, Option(help="Its block dim.")] = None
     workspace_bytes: Annotated[
-        int | None, Option(min=0, max=2**62, help="Its workspace, the system's part included.")
+        int | None, Option(help="Its workspace, the system's part included.")
     ] = None
 
     def decode(self, problem: "Problem") -> "AnyTiling":
@@ -61,6 +61,8 @@ def explain(
         raise AutotuneError("give --knob or a dumped tiling, not both")
     if knob or dump != Dump():
         problem, name = subject.problem(), "typed" if knob else "dumped"
+        if problem.baseline() is None:
+            raise unsupported(problem)
         tiling = problem.tiling(**o.assignments("--knob", knob)) if knob else dump.decode(problem)
         about = problem_remarks(problem)
     else:

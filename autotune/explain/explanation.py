@@ -1,6 +1,7 @@
 """The vendor's tiling and another, side by side."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -113,6 +114,9 @@ def unsupported(problem: Problem) -> CaseError:
 def _identified(problem: Problem, dump: AnyTiling) -> tuple[AnyTiling, tuple[str, ...]]:
     """Decoded bytes with the knobs that describe them, or with the reason why none do."""
     moved = problem.emulate(dump, every_core=True).counts
+    with suppress(CaseError):  # where the vendor's code crashes, the dump is not its tiling
+        if dump == problem.heuristic() and (flaw := vendor_flaw(problem)):
+            return dump, (f"this is the vendor's own faulty tiling: {flaw}",)
     try:
         knobs = problem.knobs_of(dump)
     except TilingError as error:

@@ -142,6 +142,12 @@ def test_a_dump_of_another_case_is_called_wrong(cli):
     assert "warning: this tiling stores 4096 bytes where the case needs 8192" in out
 
 
+def test_a_dump_of_the_vendors_faulty_tiling_is_called_faulty():
+    problem = Problem("jacobi_svd", shape=(22, 22))
+    (warning,) = explain(problem, decoded(problem, problem.heuristic())).warnings
+    assert problem.heuristic().fault in warning
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
