@@ -247,7 +247,7 @@ class XSliced(LastAxis):
 
 def _below_select_scratch(chip: Chip) -> int:
     """Select keeps its own scratch in the last 8 KiB of UB."""
-    return int(align_up(chip.ub_bytes, 1024) - 8192)
+    return max(int(align_up(chip.ub_bytes, 1024)) - 8192, 1)
 
 
 def _pick_within(
