@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ _LINEAR_SPAN = 10
 
 def framed(title: str, result: Result, size_inches: tuple[float, float]) -> Figure:
     name = label(result)
-    unnamed = result.name == result.problem.name or name[:8] == result.problem.name[:8]
+    unnamed = name == label(replace(result, name=result.problem.name))
     lines = title, str(result.problem) if unnamed else f"{name}: {result.problem}"
     width = int(size_inches[0] * _CHARACTERS_PER_INCH)
     figure = Figure(size_inches, layout="constrained")

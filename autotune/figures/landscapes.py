@@ -34,7 +34,8 @@ _TIME = "predicted time (µs, analytic model)"
 def landscape(table: pd.DataFrame, result: Result) -> Figure:
     knobs, around = list(table.columns[:-3]), table.attrs.get("around", "tuned")
     template = marked(result)[around].knobs["template"]
-    title = f"Predicted time of the {template} template over {' and '.join(knobs)}; other knobs as {around}"
+    over = " and ".join(knobs)
+    title = f"Predicted time of the {template} template over {over}; other knobs as {around}"
     figure = framed(title, result, (9, 6.4 if len(knobs) == 2 else 5))
     axes = figure.subplots()
     # Knob values are spread unevenly, so each takes one step along its axis.

@@ -35,7 +35,7 @@ def importance(table: pd.DataFrame, result: Result) -> Figure:
     left.set_ylim(len(table) - 0.3, -0.7)
     left.set_xlabel("importance over the template's space\n(PED-ANOVA share)")
     right.set_xlabel(
-        "predicted slow-down at the worst value from half\nto double, or with the next best template"
+        "predicted slow-down at the worst value from half\nto double, or in the next best template"
     )
     return figure
 
