@@ -16,7 +16,7 @@ from cost_models.arith import align_up
 from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS, Copy
 from cost_models.cost import Buffer
-from cost_models.emulator.dma import Level, Transfer
+from cost_models.emulator.dma import Level, Pattern, as_copy, burst_pattern, element_pattern
 from cost_models.emulator.memory import Pointer, Span, junk
 from cost_models.emulator.trace import BARRIER, Pipe, Recording, Repeat, Step
 from cost_models.errors import KernelFault
@@ -146,11 +146,11 @@ class Core:
         by default, that of the burst's length. `sharers` is that of `Copy`. `max_bursts` is for a
         vendor kernel that is known to pass the documented limit.
         """
-        transfer = self._transfer(ub, gm, burst_bytes, bursts, pitch_bytes, ub_pitch_bytes, loops)
-        transfer.check_copy_limits(self.chip, max_bursts)
-        self._copy(transfer, transfer.as_copy(grain_bytes, sharers), load=True)
+        grid = bursts, pitch_bytes, ub_pitch_bytes, tuple(loops), max_bursts
+        pattern = burst_pattern(self.chip.arch, burst_bytes, *grid)
+        self._copy(ub, gm, pattern, as_copy(pattern, gm.name, grain_bytes, sharers), load=True)
         if zero_pad and self._has_values:
-            transfer.zero_padding()
+            pattern.zero_padding(ub)
 
     def store(
         self,
@@ -167,42 +167,27 @@ class Core:
         max_bursts: int = MAX_BURSTS,
     ) -> None:
         """The mirror of `load`."""
-        transfer = self._transfer(ub, gm, burst_bytes, bursts, pitch_bytes, ub_pitch_bytes, loops)
-        transfer.check_copy_limits(self.chip, max_bursts)
-        self._copy(transfer, transfer.as_copy(grain_bytes, sharers), load=False)
+        grid = bursts, pitch_bytes, ub_pitch_bytes, tuple(loops), max_bursts
+        pattern = burst_pattern(self.chip.arch, burst_bytes, *grid)
+        self._copy(ub, gm, pattern, as_copy(pattern, gm.name, grain_bytes, sharers), load=False)
 
     def load_elements(
         self, ub: Pointer, gm: Pointer, item_bytes: int, levels: Sequence[Level], copy: Copy
     ) -> None:
         """One N-dimensional DMA over levels of elements, innermost first, priced as `copy`."""
-        transfer = Transfer(ub, gm, item_bytes, tuple(levels))
-        transfer.check_nddma_limits(self.chip)
-        self._copy(transfer, copy, load=True)
+        pattern = element_pattern(self.chip.arch, item_bytes, tuple(levels))
+        self._copy(ub, gm, pattern, copy, load=True)
 
     def traffic(self, pipe: Pipe, copy: Copy) -> None:
         """Charge what threads read (MTE2) or write (MTE3) in global memory, bypassing UB."""
         self._issue(Step(pipe, copy))
 
-    def _transfer(
-        self,
-        ub: Pointer,
-        gm: Pointer,
-        burst_bytes: int,
-        bursts: int,
-        pitch_bytes: int | None,
-        ub_pitch_bytes: int | None,
-        loops: Sequence[Level],
-    ) -> Transfer:
-        gm_pitch = burst_bytes if pitch_bytes is None else pitch_bytes
-        ub_pitch = align_up(burst_bytes) if ub_pitch_bytes is None else ub_pitch_bytes
-        return Transfer(ub, gm, burst_bytes, (Level(bursts, gm_pitch, ub_pitch), *loops))
-
-    def _copy(self, transfer: Transfer, copy: Copy, *, load: bool) -> None:
-        transfer.check_bounds(load=load)
-        buffer = (transfer.ub.slot,)
+    def _copy(self, ub: Pointer, gm: Pointer, pattern: Pattern, copy: Copy, *, load: bool) -> None:
+        pattern.check_bounds(ub, gm, load=load)
+        buffer = (ub.slot,)
         self._issue(Step(Pipe.MTE2, copy, (), buffer) if load else Step(Pipe.MTE3, copy, buffer))
         if self._has_values:
-            transfer.move(load=load)
+            pattern.move(ub, gm, load=load)
 
     # Computation
 
