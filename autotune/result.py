@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 VERDICTS = ("faster", "uncertain", "tie", "repaired", "unsupported")
+UNMEASURED = "failed to be measured"
+"""How the reason starts when a card gave a trial no time."""
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,12 @@ from optuna.trial import TrialState
 
 from autotune.guided import UNIT, GuidedSampler
 from autotune.problem import AnyTiling, Problem
-from autotune.result import Trial
+from autotune.result import UNMEASURED, Trial
 from autotune.settings import Settings
 from autotune.space import Point, Space
 
 Measure: TypeAlias = Callable[[Problem, AnyTiling], float | Sequence[float]]
 """Times a tiling on a card, in microseconds: one figure, or one for each repeat."""
-
-UNMEASURED = "failed to be measured"
 
 
 def search(

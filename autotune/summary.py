@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.cells import cell_len
 
 from autotune.accuracy import agreement
-from autotune.result import VERDICTS, Result, Results, describe_changes
+from autotune.result import UNMEASURED, VERDICTS, Result, Results, describe_changes
 
 _MOST_SAVERS = 10
 
@@ -47,7 +47,12 @@ def _row(result: Result) -> list[str]:
     if result.speedup and result.speedup_range and result.tuned_us:
         bound = result.tuned_us / result.problem.bound_us
         spread = "{:.2f}-{:.2f}".format(*result.speedup_range)
-        gain = [f"{result.speedup:.2f}x", spread, f"{bound:,.1f}", result.basis]
+        gain = [
+            f"{result.speedup:.2f}x",
+            spread,
+            f"{bound:.1f}" if bound < 1000 else ">1000",
+            result.basis,
+        ]
     chip = result.problem.chip.name.removeprefix("Ascend")
     return [result.name, chip, *times, *gain, result.verdict, describe_changes(result)]
 
@@ -91,7 +96,7 @@ def _against_prediction(result: Result) -> str:
     error, right, apart = agreement([pairs])
     before, after = (result.trial_of(tiling) for tiling in (result.baseline, result.tuned))
     predicted = " -> ".join(microseconds(trial.emulated_us) for trial in (before, after) if trial)
-    failures = sum((trial.barred or "").startswith("failed") for trial in result.trials)
+    failures = sum((trial.barred or "").startswith(UNMEASURED) for trial in result.trials)
     return (
         f"predicted {predicted} us; over {len(pairs)} measured tilings the model's median error is "
         f"{error:.1%}, and it ranks {right} of {apart} pairs right"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from autotune.cli import options as o
-from autotune.cli.subject import Subject, flattened
+from autotune.cli.subject import Subject
 from cost_models.errors import AutotuneError
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ class Dump:
         return problem.decode(data, tiling_key=key, block_dim=blocks, workspace_bytes=size)
 
 
-@flattened
+@o.flattened
 def explain(
     subject: Subject,
     dump: Dump,

@@ -9,7 +9,7 @@ import typer
 from typer import Option
 
 from autotune.cli import options as o
-from autotune.cli.subject import Subject, flattened
+from autotune.cli.subject import Subject
 from cost_models.errors import AutotuneError
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Files:
 
 
 @app.command()
-@flattened
+@o.flattened
 def landscape(
     subject: Subject,
     files: Files,
@@ -95,7 +95,7 @@ def landscape(
 
 
 @app.command()
-@flattened
+@o.flattened
 def importance(subject: Subject, files: Files) -> None:
     """Which knobs matter."""
     from autotune import explore
@@ -106,7 +106,7 @@ def importance(subject: Subject, files: Files) -> None:
 
 
 @app.command()
-@flattened
+@o.flattened
 def pareto(
     subject: Subject,
     files: Files,
@@ -137,7 +137,7 @@ def pareto(
 
 
 @app.command()
-@flattened
+@o.flattened
 def hardware(
     subject: Subject,
     files: Files,
@@ -160,7 +160,7 @@ def hardware(
 
 
 @app.command()
-@flattened
+@o.flattened
 def kernel(subject: Subject, files: Files) -> None:
     """What an edit to the kernel would bring. These are never exported."""
     from autotune import explore

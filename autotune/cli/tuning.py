@@ -20,24 +20,14 @@ _WORKLOAD_HELP = "A CSV of cases, a profile, a test list, a TOML study or a read
 _NAMED_OTHERS = 5
 
 
+@o.flattened
 def tune(
+    case: o.CaseFlags,
     workload: Annotated[str | None, Argument(help=_WORKLOAD_HELP)] = None,
     out: Annotated[
         Path | None,
         Option("--out", "-o", metavar="DIR", help="The study folder. [default: out/study]"),
     ] = None,
-    op: o.Op = None,
-    shape: o.Shape = None,
-    dtype: o.Dtype = None,
-    perm: o.Perm = None,
-    axis: o.Axis = None,
-    index_shape: o.IndexShape = None,
-    exclusive: o.Exclusive = False,
-    reverse: o.Reverse = False,
-    iterations: o.Iterations = None,
-    extra: o.Extra = None,
-    chip: o.ChipName = None,
-    l2: o.L2 = None,
     sampler: Annotated[str | None, Option(help=f"{', '.join(SAMPLERS)}. [default: guided]")] = None,
     trials: Annotated[int | None, Option(help="Trials for each case. [default: 24]")] = None,
     seed: Annotated[
@@ -84,18 +74,7 @@ def tune(
     from autotune.runner import Workers, run_study
     from autotune.summary import summary
 
-    keywords = o.case_keywords(
-        extra,
-        shape=shape,
-        dtype=dtype,
-        perm=perm,
-        axis=axis,
-        index_shape=index_shape,
-        exclusive=exclusive,
-        reverse=reverse,
-        iterations=iterations,
-    )
-    plan = _plan(workload, encoding, op, keywords, chip, l2)
+    plan = _plan(workload, encoding, case)
     flags = {
         "sampler": sampler and sampler.lower(),
         "trials": trials,
@@ -110,7 +89,7 @@ def tune(
     settings = Settings(**{**plan.settings, **given})
     if jobs == 0:
         raise AutotuneError("--jobs must not be 0; -1 means one for each core")
-    entries = _collect(plan, chip, l2).entries
+    entries = _collect(plan, case.chip, case.l2).entries
     if not entries:
         raise AutotuneError(f"{workload} has no case of an operator that autotune knows")
     if operators := {entry.problem.operator for entry in entries if entry.problem}:
@@ -164,26 +143,20 @@ def write_overview(results: "Results", folder: Path) -> None:
         (folder / "comparison.png").unlink(missing_ok=True)
 
 
-def _plan(
-    workload: str | None,
-    encoding: str | None,
-    op: str | None,
-    keywords: dict[str, Any],
-    chip: str | None,
-    l2: str | None,
-) -> "Plan":
+def _plan(workload: str | None, encoding: str | None, case: o.CaseFlags) -> "Plan":
     from autotune.workloads import Plan, Row, read_plan
 
-    if workload is not None and (op or keywords):
+    is_flagged = case.op or case.keywords
+    if workload is not None and is_flagged:
         raise AutotuneError("give a workload or a case from flags, not both")
     if workload is not None:
         return read_plan(workload, encoding)
-    if not op and not keywords:
+    if not is_flagged:
         raise AutotuneError(
             "give a workload, such as demo, or a case with --op, --shape and --dtype"
         )
-    problem = o.flagged_problem(op, keywords, chip, l2)  # a bad case is then bad usage
-    return Plan([Row("", problem.op, keywords)])
+    problem = case.flagged_problem()  # a bad case is then bad usage, not a failed row
+    return Plan([Row("", problem.op, case.keywords)])
 
 
 def _collect(plan: "Plan", chip: str | None, l2: str | None) -> "Workload":

@@ -12,8 +12,7 @@ from typing import NamedTuple
 from autotune.folder import Folder
 from autotune.judging import judged
 from autotune.records import DAMAGED, FORMAT_VERSION, check_version, tiling_id, to_record
-from autotune.result import Result, Trial
-from autotune.search import UNMEASURED
+from autotune.result import UNMEASURED, Result, Trial
 
 
 class Measurement(NamedTuple):

@@ -5,6 +5,7 @@ import pytest
 
 from autotune import CaseError, Chip, KernelFault, Problem, TilingError, tune
 from autotune.checking import decoded, mismatch
+from autotune.settings import Settings
 from autotune.space import legal_chunks
 from cost_models.copies import MAX_BURSTS
 from operators.cumsum.rounds import most_bursts
@@ -146,7 +147,7 @@ def test_only_the_vendor_passes_the_documented_bursts():
         in problem.operator.notes(problem.case, problem.chip)["vendor's tiling"]
     )
     template = problem.template("two_way")
-    *_, splits = legal_chunks(problem, template)
+    *_, splits = legal_chunks(problem, template, Settings())
     for row in range(0, len(splits["block_r"]), 7):
         tiling = template.tiling(problem.case, problem.chip, select(splits, row))
         assert 0 < most_bursts(tiling.struct) <= MAX_BURSTS
