@@ -31,7 +31,7 @@ def search(
         asked = study.ask(dict.fromkeys(space.axes, UNIT))
         point = nearest_untried(space, space.decode(asked.params), tried)
         tried.add(point)
-        tiling = problem.tiling(**space.knobs(point))
+        tiling = space.tiling(point)
         if tiling not in trials:  # different knob values can give the same bytes
             times_us = space.time_us(point), problem.emulate(tiling).time_us
             measured = _measure(measure, problem, tiling) if measure else ((), None)

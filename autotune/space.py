@@ -1,7 +1,7 @@
 """The legal tilings of a problem, as one table for each template, priced by the analytic model."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
@@ -99,6 +99,10 @@ class Space:
     def __init__(
         self, problem: Problem, baseline_knobs: Mapping[str, Any], settings: Settings
     ) -> None:
+        self._problem = problem
+        self._chip = replace(
+            problem.chip, ub_bytes=limits.capped_chip(problem.chip, settings).ub_bytes
+        )
         self.tables: list[Table] = []
         allowed = limits.allowed_templates(problem, settings)
         for template in problem.operator.templates:
@@ -117,6 +121,13 @@ class Space:
 
     def knobs(self, point: Point) -> dict[str, Any]:
         return self.tables[point.table].knobs(point.row)
+
+    def tiling(self, point: Point) -> AnyTiling:
+        """Some templates size their buffers by the chip, so they are built for the cap on UB."""
+        problem, knobs = self._problem, self.knobs(point)
+        if point == self.baseline:
+            return problem.tiling(**knobs)
+        return self.tables[point.table].template.tiling(problem.case, self._chip, knobs)
 
     def time_us(self, point: Point) -> float:
         return float(self.tables[point.table].time_us[point.row])

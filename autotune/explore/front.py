@@ -52,9 +52,6 @@ def pareto(result: Result, trials: int = 32) -> pd.DataFrame:
     _search_budgets(result, trials, found)
     # The vendor's tiling is tried whatever the limits are, but may not win outside them.
     barred = {trial.tiling for trial in result.trials if trial.barred}
-    # Some kernels allocate more UB than their tiles need.
-    most_ub_bytes = result.settings.max_ub_bytes or problem.chip.ub_bytes
-    barred |= {tiling for tiling, usage in found.items() if usage.ub_bytes > most_ub_bytes}
     rivals = [usage for tiling, usage in found.items() if tiling not in barred]
     rows = [
         {

@@ -66,9 +66,7 @@ class Contest:
             nonlocal start
             if point not in self._known:
                 before = time.process_time()
-                time_us = self.problem.emulate(
-                    self.problem.tiling(**self.space.knobs(point))
-                ).time_us
+                time_us = self.problem.emulate(self.space.tiling(point)).time_us
                 self._known[point] = Step(time.process_time() - before, time_us)
             elif point not in seen:
                 start -= self._known[point].cpu_seconds

@@ -83,6 +83,21 @@ def test_a_gain_turns_uncertain_when_the_range_behind_it_widens():
     assert (shaky.verdict, shaky.speedup) == ("uncertain", pytest.approx(clear.speedup, rel=0.01))
 
 
+@pytest.mark.parametrize(
+    "problem",
+    [
+        Problem("jacobi_svd", shape=(16, 200), iterations=2),
+        Problem("cumsum", shape=(64, 900, 8), axis=1, dtype="float16"),
+        Problem("cumsum", shape=(64, 900, 8), axis=1, dtype="int32"),
+        Problem("transpose", shape=(300, 40, 512), perm=(1, 0, 2), dtype="float16"),
+    ],
+    ids=str,
+)
+def test_a_cap_on_ub_binds_templates_that_take_all_there_is(problem):
+    _, *others = tune(problem, sampler="random", trials=8, max_ub_bytes=65536).trials
+    assert max(problem.emulate(trial.tiling).ub_bytes for trial in others) <= 65536
+
+
 def test_limits_bind_the_winner():
     pinned = tune(PROBLEM, knobs={"template": "transposed", "carry_width": 23, "cores": [4, 12]})
     assert pinned.tuned.knobs["carry_width"] == 23

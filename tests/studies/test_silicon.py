@@ -12,7 +12,14 @@ from studies.silicon.runs import read_runs
 from studies.silicon.scores import scores
 
 # The shipped replay's median error, worst factor and pairs ranked right.
-STANDING = {}
+STANDING = {
+    "copy, add and nd2nz": (0.031, 1.4, 22),
+    "gelu and Hadamard": (0.021, 1.32, 38),
+    "elementwise, in a model": (0.17, 3.8, 0),
+    "elementwise, graph-compiled": (0.54, 3.1, 0),
+    "elementwise, benchmark": (0.063, 2.8, 0),
+    "950 transposes": (0.127, 2.0, 0),
+}
 EXPERIMENT = (
     "group,variant,chip,model,dtype,shape,block_dim,tiles_per_core,buffers,inputs,in_bursts,"
     "in_burst_bytes,out_bursts,out_burst_bytes,compute,sync,time_us\n"
