@@ -166,7 +166,13 @@ def _collect(plan: "Plan", chip: str | None, l2: str | None) -> "Workload":
     if others := workload.other_operators:
         named = ", ".join(f"{op} {count}" for op, count in others.most_common(_NAMED_OTHERS))
         more = ", ..." if len(others) > _NAMED_OTHERS else ""
-        o.tell(f"Left out {others.total()} rows of {len(others)} other operators: {named}{more}")
+        o.tell(f"Rows of other operators, left out: {others.total()} ({named}{more})")
+    if workload.profiled:
+        where = "" if chip or plan.chips else ", and each operator its default chip (see --chip)"
+        o.tell(
+            "A profile has no attributes, so perms and axes are inferred from the shapes. "
+            f"Other attributes take their defaults{where}."
+        )
     return workload
 
 

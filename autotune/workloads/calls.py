@@ -65,7 +65,7 @@ def profile_rows(table: Table) -> Iterator[Row]:
     if not launches and others and set(others) <= {"N/A", ""}:
         raise AutotuneError(_LEVEL_0)
     for key, (label, line) in first.items():
-        row = Row(label, key[0], {}, launches[key], f"line {line}")
+        row = Row(label, key[0], {}, launches[key], f"line {line}", profiled=True)
         yield _from_profile(row, *key[1:])
     yield from (Row("", op or "N/A", {}, count, foreign=True) for op, count in others.items())
 

@@ -30,6 +30,8 @@ class Row(NamedTuple):
     """Why the reader already knows that it cannot be tuned."""
     foreign: bool = False
     """It is another operator's, which a profile or a test list is full of."""
+    profiled: bool = False
+    """It comes from a profile, which has neither attributes nor a chip."""
 
 
 class Entry(NamedTuple):
@@ -47,6 +49,8 @@ class Entry(NamedTuple):
 class Workload:
     entries: tuple[Entry, ...]
     other_operators: Counter[str]
+    profiled: bool
+    """Some of its cases come from a profile."""
 
 
 def collect(rows: Iterable[Row], chips: Sequence[str] = (), l2: str | None = None) -> Workload:
@@ -56,6 +60,7 @@ def collect(rows: Iterable[Row], chips: Sequence[str] = (), l2: str | None = Non
         load_chip(chip)
     entries: dict[object, Entry] = {}
     others: Counter[str] = Counter()
+    profiled = False
     for row in rows:
         if row.foreign:
             others[row.op] += whole_number("count", row.launches)
@@ -74,6 +79,7 @@ def collect(rows: Iterable[Row], chips: Sequence[str] = (), l2: str | None = Non
                 reason = f"{row.where}: {error}" if row.where else str(error)
                 entry = Entry(_name(row.name or row.op or "case"), launches, None, reason)
             else:
+                profiled |= row.profiled
                 name = _name(row.name or problem.name)
                 several = len(chips) > 1 and not own_chip
                 name = f"{name}@{problem.chip.name}" if several else name
@@ -83,7 +89,7 @@ def collect(rows: Iterable[Row], chips: Sequence[str] = (), l2: str | None = Non
                 entries[entry.problem] = known._replace(launches=known.launches + launches)
         if len(entries) > MAX_CASES:
             raise AutotuneError(f"the workload has over {MAX_CASES} cases, the limit: split it")
-    return Workload(_uniquely_named(entries.values()), others)
+    return Workload(_uniquely_named(entries.values()), others, profiled)
 
 
 def _launches(row: Row) -> int:

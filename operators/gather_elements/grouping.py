@@ -65,9 +65,11 @@ class Grouping(NamedTuple):
         """The inverse of `deal`. Shares that no alignment explains count as even ones."""
         former, tail = self
         found = {"cores": cores, "groups": max(former.groups + tail.groups, 1)}
-        wide = math.gcd(former.wide, tail.wide)
-        for align in (1, math.gcd(wide, former.narrow, tail.narrow), wide):
-            if align and self == Grouping.deal(rows, extent, found | {"share_align": align}):
+        small = [
+            n for n in range(1, math.isqrt(min(former.wide, extent)) + 1) if former.wide % n == 0
+        ]
+        for align in (*small, *(former.wide // n for n in reversed(small))):
+            if self == Grouping.deal(rows, extent, found | {"share_align": align}):
                 return found | {"share_align": align}
         return found | {"share_align": 1}
 

@@ -106,10 +106,24 @@ def test_a_profile_accounts_for_every_row(cases):
         "broadcast",
         "dtype int64",
         "AI CPU",
-        "3 rows of 2 other",
+        "left out: 3 (Gather 2, MatMul 1)",
+        "inferred from the shapes",
     ):
         assert reason in run.err
     assert rows(cases(run.out), "shape", "count") == rows(run, "shape", "count")
+
+
+def test_a_perm_or_axis_is_inferred_only_where_the_shapes_settle_it(cases):
+    run = cases(
+        PROFILE
+        + launch("Transpose", "64,12,32;3", "FLOAT16;INT32", "12,32,64")
+        + launch("Transpose", "8,8;2", "FLOAT16;INT32", "8,8")
+        + launch("Cumsum", "1,500;", "FLOAT;INT32", "1,500")
+        + launch("Cumsum", "4,1,500;", "FLOAT;INT32", "4,1,500")
+    )
+    assert rows(run, "op", "perm", "axis") == [("transpose", "1 2 0", ""), ("cumsum", "", "1")]
+    assert "perm: 0,1 or 1,0" in run.err
+    assert "axis: 0 or 2" in run.err
 
 
 def test_a_level_0_profile_says_what_to_do(cases):
