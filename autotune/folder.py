@@ -118,6 +118,12 @@ class Folder:
             return Failure(case["name"], case.get("reason", _UNFINISHED), case["count"])
         return records.from_record(record | {"name": case["name"], "count": case["count"]})
 
+    def earlier_results(self) -> Iterator[Result]:
+        """Those that are no longer listed, since the workload or the settings changed."""
+        listed = {case.get("key") for case in self.cases}
+        keys = sorted({path.stem for path in (self.path / "cases").glob("*.json")} - listed)
+        return (records.from_record(record) for record in map(self._record, keys) if record)
+
     def results(self) -> Results:
         found = [self.result(case) for case in self.cases]
         failed = tuple(each for each in found if isinstance(each, Failure))

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from autotune.settings import Settings
 from autotune.spelling import describe, read_case, spelled, whole_number
 from cost_models import analytic, emulator
 from cost_models.arith import Amount
@@ -45,8 +46,7 @@ class Problem:
                 f"the {operator.name} kernel is not built for {chip.name}; "
                 f"use a chip of the {' or '.join(operator.families)} family"
             )
-        if l2 not in ("cold", "warm"):
-            raise CaseError(f"l2 must be cold or warm, not {l2!r}")
+        check_l2(l2)
         parsed = read_case(operator.name, operator.case_type, case)
         vars(self).update(op=operator.name, case=parsed, chip=chip, l2=l2)
 
@@ -150,7 +150,7 @@ class Problem:
         """Up to n distinct legal tilings, spread evenly over the templates."""
         from autotune.space import sample  # the space is made of problems, not the reverse
 
-        return sample(self, n, np.random.default_rng(seed))
+        return sample(self, n, np.random.default_rng(Settings(seed=seed).seed))
 
     # Costs
 
@@ -184,6 +184,8 @@ class Problem:
         return emulator.record(self.launch(tiling), self.chip, warm=self.footprint.warm)
 
     def launch(self, tiling: AnyTiling) -> emulator.Launch:
+        if type(tiling.struct) is not self.operator.structs.get(tiling.tiling_key):
+            raise TilingError(f"this is not a tiling of {self.op} with key {tiling.tiling_key}")
         kernel = self.operator.template_of(tiling).kernel
         return emulator.Launch(
             partial(kernel, key=tiling.tiling_key, fields=tiling.struct, dtype=self.case.dtype),
@@ -205,6 +207,11 @@ class Problem:
     def footprint(self) -> Footprint:
         sizes = {t.name: t.size_bytes for t in self.case.inputs + self.case.outputs}
         return Footprint(sizes, warm=self.l2 == "warm")
+
+
+def check_l2(l2: str) -> None:
+    if l2 not in ("cold", "warm"):
+        raise CaseError(f"l2 must be cold or warm, not {l2!r}")
 
 
 def _whole_numbers(knobs: Mapping[str, Any]) -> dict[str, int]:

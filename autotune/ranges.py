@@ -7,7 +7,7 @@ import numpy as np
 
 from autotune.problem import AnyTiling, Problem
 from autotune.result import Sensitivity, Trial
-from cost_models.chip import Chip, Rates
+from cost_models.chip import CALIBRATED, Chip, Rates
 from cost_models.tensors import Array
 
 _JOINT_DRAWS = 64
@@ -28,7 +28,7 @@ def spreads(problem: Problem, baseline: Trial, finalists: list[Trial]) -> list[S
         parameters = problem.chip.parameters
         at_ends = speedups[1 : 1 + 2 * len(parameters)].reshape(-1, 2)
         most = parameters[int(np.abs(np.log(at_ends / speedups[0])).sum(axis=1).argmax())]
-        depends_on = Sensitivity(most.name, most.evidence == "measured")
+        depends_on = Sensitivity(most.name, most.evidence in ("measured", CALIBRATED))
         found.append(Spread(float(speedups.min()), float(speedups.max()), depends_on))
     return found
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -114,7 +114,7 @@ class Space:
                 self.tables.append(_priced(problem, template, chunks))
         names = (knob.name for table in self.tables for knob in table.template.knobs)
         self.axes = ("template", *dict.fromkeys(names))
-        self._narrowed = cache(self._narrow)
+        self._known: dict[tuple[int, tuple[int, ...]], tuple[Array, Array]] = {}
 
     def __len__(self) -> int:
         return sum(len(table.values) for table in self.tables)
@@ -154,6 +154,12 @@ class Space:
                 options
             )
         return position
+
+    def _narrowed(self, table: int, chosen: tuple[int, ...]) -> tuple[Array, Array]:
+        # A dict, since a result holds its space and must pickle, which `cache` would prevent.
+        if (table, chosen) not in self._known:
+            self._known[table, chosen] = self._narrow(table, chosen)
+        return self._known[table, chosen]
 
     def _narrow(self, table: int, chosen: tuple[int, ...]) -> tuple[Array, Array]:
         """The rows that start with these values, and the values that the next knob has in them."""

@@ -24,10 +24,7 @@ _DTYPES = {
     "long": "int64",
     "boolean": "bool",
 }
-_FLAGS = {
-    **dict.fromkeys(["true", "yes", "y", "1"], True),
-    **dict.fromkeys(["false", "no", "n", "0"], False),
-}
+TRUE, FALSE = ("true", "yes", "y", "1", "1.0"), ("false", "no", "n", "0", "0.0")
 _SEPARATORS = (r"[x*\N{MULTIPLICATION SIGN}]", ",", ";")
 # 1.0 and 1E+06 are how programs save whole numbers. 1.000 may be 1000, and 1.05E+06 is rounded.
 _WHOLE = re.compile(r"([+-]?\d{1,30})(?:\.00?)?(?:e\+(\d\d))?")
@@ -73,9 +70,9 @@ def dtype_name(name: str, value: object) -> str:
 
 
 def flag(name: str, value: object) -> bool:
-    if plain(value) not in _FLAGS:
+    if plain(value) not in TRUE + FALSE:
         raise CaseError(f"{name} must be true or false, not {value!r}")
-    return _FLAGS[plain(value)]
+    return plain(value) in TRUE
 
 
 _READERS: Mapping[object, Callable[[str, object], object]] = {

@@ -53,7 +53,7 @@ def _row(result: Result) -> list[str]:
             f"{bound:.1f}" if bound < 1000 else ">1000",
             result.basis,
         ]
-    chip = result.problem.chip.name.removeprefix("Ascend")
+    chip = result.problem.chip.label.removeprefix("Ascend")
     return [result.name, chip, *times, *gain, result.verdict, describe_changes(result)]
 
 

@@ -21,6 +21,7 @@ class Table(NamedTuple):
     """Column names without case, spaces or punctuation."""
     rows: Iterator[tuple[int, list[str]]]
     """Each row that is not empty, with the number of its line."""
+    delimiter: str
 
 
 @contextmanager
@@ -53,7 +54,7 @@ def find_table(file: TextIO, is_header: Callable[[Sequence[str]], object]) -> Ta
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             header = [folded(plain(cell)) for cell in cells]
             if is_header(header):
-                return Table(header, _rows(chain([line], lines), delimiter, above))
+                return Table(header, _rows(chain([line], lines), delimiter, above), delimiter)
     return None
 
 

@@ -19,6 +19,8 @@ Rates: TypeAlias = Mapping[str, Amount]
 """Timing parameters in cycles and bytes. Arrays price many variants of a chip at once."""
 
 FORMAT_VERSION = 1
+CALIBRATED = "calibrated"
+"""The evidence of a parameter that the user's own measurements pin."""
 
 # Each overridable fact with its limits, which lie well beyond any real part.
 _FACTS = {
@@ -118,6 +120,14 @@ class Chip:
         blank = _blank(str(record["name"]), str(record["family"]), record["arch"])
         chip = Chip.load(blank, **{name: record[name] for name in _FACTS})
         return replace(chip, parameters=tuple(map(stored, chip.parameters)))
+
+    @cached_property
+    def label(self) -> str:
+        """The name, marked if it would load a chip with other facts or without the calibration."""
+        known = _built_in(self.name) if self.name in chip_names() else self
+        same = all(getattr(self, fact) == getattr(known, fact) for fact in _FACTS)
+        same &= not any(parameter.evidence == CALIBRATED for parameter in self.parameters)
+        return self.name if same else f"{self.name} (custom)"
 
     @cached_property
     def rates(self) -> Rates:

@@ -80,7 +80,7 @@ def export(
 def _write(text: str, output: Path | None) -> None:
     from autotune.files import write_whole
 
-    if output:
+    if output and output != Path("-"):
         write_whole(output, text)
     else:
         print(text, end="", flush=True)
@@ -101,8 +101,12 @@ def _write_header(shipped: list["Result"], output: Path | None) -> list["Result"
 
 
 def _tell_shipped(shipped: list["Result"], results: "Results", uncertain: bool) -> None:
+    from autotune.exports.binary import worth_shipping
+
     measured = sum(result.basis == "measured" for result in shipped)
     bases = f"{measured} measured, {len(shipped) - measured} predicted"
     o.tell(f"Exported {len(shipped)} of {len(results)} cases ({bases}).")
-    if not uncertain and (left := sum(result.verdict == "uncertain" for result in results)):
+    if not uncertain and (
+        left := len(worth_shipping(results, uncertain=True)) - len(worth_shipping(results))
+    ):
         o.tell(f"--uncertain adds {left} more, whose gain is not established.")

@@ -14,8 +14,9 @@ LAUNCH = ("tiling_key", "block_dim", "workspace_bytes", "schedule_mode")
 
 
 def worth_shipping(results: Iterable[Result], *, uncertain: bool = False) -> list[Result]:
+    """Also where the vendor's tiling, which is the fallback, breaks the user's limits."""
     verdicts = {"faster", "repaired"} | ({"uncertain"} if uncertain else set())
-    return [result for result in results if result.verdict in verdicts]
+    return [result for result in results if result.verdict in verdicts or "limits" in result.notes]
 
 
 def write_bin(results: Sequence[Result], root: Path) -> None:

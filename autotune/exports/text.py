@@ -31,7 +31,7 @@ def _row(result: Result, blanks: dict[str, str]) -> dict[str, object]:
         "op": problem.op,
         **blanks,
         **{name: spelled(name, value) for name, value in problem.keywords.items()},
-        "chip": problem.chip.name,
+        "chip": problem.chip.label,
         "l2": problem.l2,
         "count": result.count,
         "verdict": result.verdict,

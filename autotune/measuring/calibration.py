@@ -13,7 +13,7 @@ from autotune.problem import AnyTiling, Problem
 from autotune.result import Result
 from cost_models import analytic
 from cost_models.arith import Amount
-from cost_models.chip import Chip, Parameter, Rates
+from cost_models.chip import CALIBRATED, Chip, Parameter, Rates
 from cost_models.errors import AutotuneError
 from cost_models.tensors import Array
 
@@ -144,7 +144,7 @@ def _narrowed(prior: Parameter, value: float, reach: float) -> Parameter:
     if reach >= prior_spreads([prior])[0]:
         return _moved(prior, value)
     low, value, high = (_rounded(value * np.exp(side * reach)) for side in (-1, 0, 1))
-    return replace(prior, value=value, low=low, high=high, evidence="measured")
+    return replace(prior, value=value, low=low, high=high, evidence=CALIBRATED)
 
 
 def _rounded(value: float) -> float:

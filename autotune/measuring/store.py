@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 from autotune.folder import Folder
 from autotune.judging import judged
+from autotune.problem import AnyTiling
 from autotune.records import DAMAGED, FORMAT_VERSION, check_version, tiling_id, to_record
 from autotune.result import UNMEASURED, Result, Trial
+from autotune.tuning import with_trial_of
 
 
 class Measurement(NamedTuple):
@@ -69,10 +71,20 @@ def settle(folder: Folder) -> None:
     by_tiling = defaultdict(list)
     for measurement in stored(folder):
         by_tiling[measurement.tiling].append(measurement)
+    # A later search may not come across the tilings that were measured after an earlier one.
+    measured: dict[object, dict[AnyTiling, None]] = defaultdict(dict)
+    for earlier in folder.earlier_results():
+        tilings = (trial.tiling for trial in earlier.trials if trial.measured_us)
+        measured[earlier.problem.op, earlier.problem.case] |= dict.fromkeys(tilings)
     for case in folder.cases:
-        result = folder.result(case)
-        if isinstance(result, Result):
-            updated = _with_times(result, by_tiling, case.get("command"))
+        result = updated = folder.result(case)
+        if isinstance(updated, Result) and updated.trials:
+            problem, command = updated.problem, case.get("command")
+            for tiling in measured[problem.op, problem.case]:
+                runs = by_tiling.get(tiling_id(problem, tiling), ())
+                if _counting(runs, command) and not updated.trial_of(tiling):
+                    updated = with_trial_of(updated, tiling)
+            updated = _with_times(updated, by_tiling, command)
             if updated != result:
                 folder.save(case["key"], to_record(judged(updated)))
 
@@ -82,9 +94,7 @@ def _with_times(
 ) -> Result:
     trials, slow = [], 0
     for trial in result.trials:
-        runs = by_tiling.get(tiling_id(result.problem, trial.tiling), ())
-        runs = [run for run in runs if run.times_us and run.command in (None, command)]
-        runs = [run for run in runs if not run.throttled] or runs
+        runs = _counting(by_tiling.get(tiling_id(result.problem, trial.tiling), ()), command)
         slow += any(run.throttled for run in runs)
         times_us = tuple(time_us for run in runs for time_us in run.times_us)
         # A time that the search itself took stays, even if its measurer stored nothing.
@@ -93,6 +103,11 @@ def _with_times(
     if slow:
         notes["clock"] = f"{slow} of its tilings ran only below the rated frequency: measure again"
     return replace(result, trials=tuple(trials), notes=notes)
+
+
+def _counting(runs: Sequence[Measurement], command: str | None) -> list[Measurement]:
+    timed = [run for run in runs if run.times_us and run.command in (None, command)]
+    return [run for run in timed if not run.throttled] or timed
 
 
 def _timed(trial: Trial, times_us: tuple[float, ...]) -> Trial:

@@ -29,12 +29,14 @@ def is_ttk(header: Sequence[str]) -> bool:
 
 
 def is_bench(header: Sequence[str]) -> bool:
-    return {"operator", "inputshape"} <= set(header)
+    return {"operator", "inputshape"} <= set(header) and not {"caseid", "attrs"}.isdisjoint(header)
 
 
 def profile_rows(table: Table) -> Iterator[Row]:
     """A profile has a row for each launch, so equal rows are counted before they are parsed."""
     header = table.header
+    if "ratedfreq" in header:
+        raise AutotuneError("msprof op times a kernel and records no shapes: use measure --import")
     if "inputshapes" not in header or "inputdatatypes" not in header:
         raise AutotuneError(_LEVEL_0)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from autotune.problem import Problem
+from autotune.problem import Problem, check_l2
 from autotune.spelling import plain, whole_number
 from cost_models.chip import Chip
 from cost_models.errors import AutotuneError, CaseError
@@ -58,6 +58,7 @@ def collect(rows: Iterable[Row], chips: Sequence[str] = (), l2: str | None = Non
     load_chip = cache(Chip.load)
     for chip in chips:
         load_chip(chip)
+    check_l2(plain(l2 or "cold"))
     entries: dict[object, Entry] = {}
     others: Counter[str] = Counter()
     profiled = False

@@ -2,16 +2,24 @@
 
 import dataclasses
 import difflib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from autotune.files import csv_text, unescaped
-from autotune.spelling import plain, spelled
+from autotune.spelling import FALSE, plain, spelled
 from autotune.tables import Table
 from autotune.workloads.entries import Entry, Row
 from cost_models.errors import AutotuneError
 from operators.registry import all_operators, folded
 
-_SYNONYMS = {"operator": "op", "optype": "op", "datatype": "dtype", "dim": "axis", "case": "name"}
+_SYNONYMS = {
+    "operator": "op",
+    "optype": "op",
+    "inputshape": "shape",
+    "datatype": "dtype",
+    "dim": "axis",
+    "case": "name",
+}
 _BLANK = {"", "-", "n/a", "na", "nan", "null", "none"}
 _ALWAYS = ("name", "op", "shape", "dtype", "perm", "axis", "index_shape", "count")
 
@@ -22,27 +30,37 @@ def is_own(header: Sequence[str]) -> bool:
 
 def own_rows(table: Table) -> Iterator[Row]:
     columns = _columns(table.header)
+    # People fill FALSE down a whole column, past the rows of operators that have no such flag.
+    flags = {field.name for field in _fields() if field.default is False}
     for line, raw in table.rows:
         if raw[0].startswith("# ") or (raw[0].startswith("#") and not any(raw[1:])):
             continue
         cells = _with_brackets_joined(raw)
         given = {name: cells[n].strip() for n, name in columns.items() if n < len(cells)}
         name = unescaped(given.pop("name", ""))
-        given = {key: cell for key, cell in given.items() if plain(cell) not in _BLANK}
+        given = {
+            key: cell
+            for key, cell in given.items()
+            if plain(cell) not in _BLANK and not (key in flags and plain(cell) in FALSE)
+        }
         op, count = given.pop("op", ""), given.pop("count", 1)
         reason = None
         if len(cells) > len(table.header) and any(map(str.strip, cells[len(table.header) :])):
             reason = "more cells than the header has; write a shape as 8x64, or put it in quotes"
-        elif any("\n" in cell and cell.count(",") >= len(columns) for cell in cells):
+        elif any("\n" in cell and cell.count(table.delimiter) >= len(columns) for cell in cells):
             reason = "a quote is not closed, so the row swallows the ones after it"
         elif not op:
             reason = "the row names no operator: fill in its op, or remove it"
         yield Row(name, op, given, 1 if reason else count, f"line {line}", reason)
 
 
+def _fields() -> list[dataclasses.Field[object]]:
+    return [field for op in all_operators().values() for field in dataclasses.fields(op.case_type)]
+
+
 def _columns(header: Sequence[str]) -> Mapping[int, str]:
     """Other columns are the user's own, unless they look like a misspelling of one of ours."""
-    fields = (f.name for o in all_operators().values() for f in dataclasses.fields(o.case_type))
+    fields = (field.name for field in _fields())
     known = {folded(name): name for name in (*_ALWAYS, "chip", "l2", *fields)} | _SYNONYMS
     columns = {n: known[name] for n, name in enumerate(header) if name in known}
     for name in header:
@@ -60,7 +78,7 @@ def _with_brackets_joined(cells: Sequence[str]) -> list[str]:
     joined: list[str] = []
     for cell in cells:
         last = joined[-1].strip() if joined else ""
-        if last.startswith(("[", "(")) and last[1:].replace(",", "").replace(" ", "").isdigit():
+        if re.fullmatch(r"[\[(][-\d, ]+", last):
             joined[-1] += "," + cell
         else:
             joined.append(cell)

@@ -1,6 +1,6 @@
 """Telling a workload file's format from its content."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 
@@ -13,7 +13,6 @@ from operators.registry import folded
 
 MAX_DOCUMENT_BYTES = 8 * 2**20
 """YAML and TOML are parsed whole, and slowly."""
-_HEADERS = (is_own, calls.is_profile, calls.is_ttk, calls.is_bench)
 
 
 def ready_made() -> Mapping[str, Path]:
@@ -35,9 +34,18 @@ def locate(workload: str, beside: Path = Path()) -> Path:
     return path
 
 
+def has_table(path: Path, encoding: str | None) -> bool:
+    with open_text(path, encoding) as file:
+        return find_table(file, _is_known) is not None
+
+
+def _is_known(header: Sequence[str]) -> bool:
+    return any(known(header) for known in (is_own, calls.is_profile, calls.is_ttk, calls.is_bench))
+
+
 def read_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
     with open_text(path, encoding) as file:
-        table = find_table(file, lambda header: any(known(header) for known in _HEADERS))
+        table = find_table(file, _is_known)
         if table is None:
             yield from _yaml_rows(path, encoding)
         elif calls.is_bench(table.header):
@@ -58,6 +66,10 @@ def _yaml_rows(path: Path, encoding: str | None) -> Iterator[Row]:
     if path.stat().st_size <= MAX_DOCUMENT_BYTES:
         with open_text(path, encoding) as file:
             text = file.read()
+        if '"api_type"' in text:
+            raise AutotuneError(
+                f"{path} is an ATK list, which is not read: type its cases in a CSV"
+            )
         if "cases:" in text:
             try:
                 document = yaml.safe_load(text)

@@ -14,7 +14,7 @@ from autotune.settings import Settings
 from autotune.spelling import flag, nearest, plain, whole_number
 from autotune.tables import open_text
 from autotune.workloads.entries import Row
-from autotune.workloads.reader import MAX_DOCUMENT_BYTES, locate, read_rows
+from autotune.workloads.reader import MAX_DOCUMENT_BYTES, has_table, locate, read_rows
 from cost_models.errors import AutotuneError
 from operators.registry import find_operator
 
@@ -53,7 +53,7 @@ def _is_toml(path: Path, encoding: str | None) -> bool:
             line for line in file.read(65536).splitlines() if not line.lstrip().startswith("#")
         )
         first = next(filter(str.strip, lines), "")
-    is_assignment = bool(_ASSIGNMENT.match(first)) and not first.lower().startswith("sep=")
+    is_assignment = bool(_ASSIGNMENT.match(first)) and not has_table(path, encoding)
     return path.suffix.lower() == ".toml" or is_assignment
 
 

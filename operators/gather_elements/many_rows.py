@@ -138,7 +138,7 @@ class Batch(_ManyRows):
         (rows, length, _), item, step = case.index, case.item_bytes, knobs["rows_per_step"]
         steps = x_calls = _steps(case, knobs)
         if case.x_has_gaps:
-            x_calls = steps + np.vectorize(_gaps_within_steps, otypes=[np.int64])(
+            x_calls = steps + np.vectorize(_all_gaps_within_steps, otypes=[np.int64])(
                 rows, case.leading[-1][1], knobs["cores"], step
             )
         wraps = _wraps(chip, self.path_fields(case, knobs), steps, rows * align_up(length, 8))
@@ -160,10 +160,15 @@ class Batch(_ManyRows):
         run = f.index_shape[f.rank - 2] if f.x_has_gaps else 1
         # Steps meet the gaps in x in a pattern that repeats.
         period = run // math.gcd(run, f.rows_per_step)
-        for _ in core.alike("core", count, first % run):
+        gaps = _gaps_within_steps(first, count, run, f.rows_per_step) if f.x_has_gaps else 0
+        # Wherever the gaps fall, as many of them cut the same bytes into as many copies.
+        for _ in core.alike("core", count, gaps):
             for start, size in core.tiles(count, f.rows_per_step, period=period):
                 head = run - (first + start) % run if f.x_has_gaps else size
-                for _ in core.alike("step", size, min(head, size), start + size == count):
+                cuts = cdiv(max(size - head, 0), run)
+                for _ in core.alike(
+                    "step", size, cuts, head % _RUN_LIMIT == 0, start + size == count
+                ):
                     self._step(rows, first + start, size, head, run)
 
     def _step(self, rows: Rows, row: int, size: int, head: int, run: int) -> None:
@@ -184,18 +189,20 @@ class Batch(_ManyRows):
         rows.store_y(row * length, length, size)
 
 
-def _gaps_within_steps(rows: int, run: int, cores: int, step: int) -> int:
-    """How many multiples of `run` are not the first row of a step. Each starts one more copy."""
-    rows, run, cores, step = int(rows), int(run), int(cores), int(step)
-    common = math.gcd(run, step)
-    period, inverse = run // common, pow(step // common, -1, run // common)
-    least, longer = divmod(rows, cores)
-    at_steps = 0
-    for core in range(cores):
-        first, steps = core * least + min(core, longer), cdiv(least + (core < longer), step)
-        if first % common == 0:
-            at_steps += len(range(-first // common * inverse % period, steps, period))
-    return int(cdiv(rows, run) - at_steps)
+def _all_gaps_within_steps(rows: int, run: int, cores: int, step: int) -> int:
+    least, longer = divmod(int(rows), int(cores))
+    shares = ((core * least + min(core, longer), least + (core < longer)) for core in range(cores))
+    return sum(_gaps_within_steps(*share, int(run), int(step)) for share in shares)
+
+
+def _gaps_within_steps(first: int, count: int, run: int, step: int) -> int:
+    """How many multiples of `run` in a core's rows begin no step. Each starts one more copy."""
+    gaps, common = len(range(-first % run, count, run)), math.gcd(run, step)
+    if first % common:
+        return gaps
+    period = run // common
+    first_at_step = -first // common * pow(step // common, -1, period) % period
+    return gaps - len(range(first_at_step, cdiv(count, step), period))
 
 
 class OneIndex(_ManyRows):

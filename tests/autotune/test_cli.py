@@ -82,6 +82,20 @@ def test_the_csv_export_keeps_names_as_text_and_is_a_workload(study, cli):
     assert autotune.load("study")[0].name == "=1+1"
 
 
+def test_the_csv_export_does_not_pass_an_altered_chip_for_the_built_in(cli):
+    Path("half.json").write_text(json.dumps(autotune.Chip.load("910B2", cores=24).to_record()))
+    cli("tune", *ONE_CASE, "--chip", "half.json", "--out", "study")
+    cli("export", "study", "--format", "csv", "-o", "again.csv")
+    assert "unknown chip 'Ascend910B2 (custom)'" in cli("cases", "again.csv").err
+
+
+def test_a_slower_tiling_ships_if_the_vendors_breaks_a_limit(cli):
+    case = ["--op", "not_equal", "--shape", "1024x1024", "--dtype", "int32"]
+    cli("tune", *case, "--max-cores", 2, "--out", "study")
+    assert autotune.load("study")[0].speedup < 1
+    assert "Exported 1 of 1" in cli("export", "study", "--format", "cpp").err
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     ("name", "start"), [("a.png", b"\x89PNG"), ("a.svg", b"<?xml"), ("a.PDF", b"%PDF")]
@@ -107,6 +121,7 @@ def test_list(cli):
         (["tune", "--op", "softmax", "--shape", "8"], "unknown operator"),
         (["tune", "--op", "not_equal", "--shape", "8"], "needs dtype"),
         (["tune", *ONE_CASE, "--chip", "950PR_9599"], "not built for"),
+        (["tune", "demo", "--l2", "hot"], "cold or warm"),
         (["tune", "demo", "--chip", "H100"], "unknown chip"),
         (["tune", *ONE_CASE, "--sampler", "best"], "unknown sampler"),
         (["tune", *ONE_CASE, "--trials", "0"], "trials must be"),

@@ -106,6 +106,14 @@ def test_the_kits_template_imports_once_and_outlives_another_search(cli, ids):
     assert list(times(autotune.load("study")[0]).values()) == [(8, 8)] * 2
 
 
+@pytest.mark.parametrize(("limit", "blocks"), [([], 8), (["--max-cores", 6], 4)])
+def test_a_measured_winner_joins_a_later_search_within_its_limits(cli, ids, limit, blocks):
+    imported(cli, f"tiling,time_us\n{ids[1]},10\n{ids[4]},7\n{ids[8]},5\n")
+    cli("tune", *ONE_CASE, "--trials", 1, *limit)
+    (result,) = autotune.load("study")
+    assert (result.basis, result.tuned.block_dim) == ("measured", blocks)
+
+
 @pytest.mark.parametrize(
     ("cell", "time_us"), [("12,5", 12.5), ("1,234.5", 1234.5), ("7 µs", 7), ("1e2", 100)]
 )

@@ -1,3 +1,4 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -29,6 +30,16 @@ def test_every_sampler_repeats_and_emulates_no_tiling_twice(sampler, monkeypatch
     assert tune(PROBLEM, sampler=sampler, trials=16, seed=3) == result
     assert result.candidates.emulated_us.is_monotonic_increasing
     assert result.study.best_value == result.candidates.emulated_us[0]
+
+
+def test_a_result_crosses_processes():
+    result = tune(PROBLEM, trials=3)
+    assert pickle.loads(pickle.dumps(result)) == result
+
+
+def test_another_operators_tiling_is_refused():
+    with pytest.raises(TilingError, match="not a tiling of not_equal"):
+        Problem("not_equal", shape=(64,), dtype="int32").emulate(PROBLEM.heuristic())
 
 
 def test_seeds_differ():

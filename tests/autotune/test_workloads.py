@@ -43,6 +43,9 @@ def launch(kind, shapes, dtypes, outputs, engine="AI_VECTOR_CORE"):
         CLEAN.replace(",", ";").replace("8x64", "8,64"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
+        "batch=8 shapes\n" + CLEAN,
+        CLEAN.replace("op,shape", "operator,input_shape"),
+        CLEAN.replace("count", "count,reverse").replace(",3\n", ",3,FALSE\n"),
         "Shapes of my model, v2\n\n" + CLEAN.replace("mask,", "\n,,,,,,,\n# a remark\nmask,"),
         CLEAN.replace("name,op,shape", "Name, OP , Shape").replace("index_shape", "Index Shape"),
         CLEAN.replace("8x64", '"[8, 64]"').replace("8x2", "(8, 2)"),
@@ -80,6 +83,12 @@ def test_what_is_ambiguous_is_named(cases, old, new, message):
     run = cases(CLEAN.replace(old, new))
     assert run.status > 0
     assert message in run.err
+
+
+@pytest.mark.parametrize("delimiter", ";\t")
+def test_an_open_quote_is_named_with_any_delimiter(cases, delimiter):
+    text = 'op,shape,dtype,note\nnot_equal,8,fp16,"big\nnot_equal,9,fp16,x\n'
+    assert "quote is not closed" in cases(text.replace(",", delimiter)).err
 
 
 def test_a_profile_accounts_for_every_row(cases):
