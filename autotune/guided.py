@@ -8,8 +8,9 @@ from optuna.distributions import BaseDistribution, FloatDistribution
 from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial, TrialState
 
-from autotune.space import Point, Space, Table, octaves, row_hashes
+from autotune.space import Point, Space, Table, octaves
 from cost_models.tensors import Array
+from operators.knobs import row_hashes
 
 UNIT = FloatDistribution(0, 1)
 

@@ -13,9 +13,9 @@ from autotune.settings import Settings
 from cost_models.chip import Chip
 from cost_models.tensors import Array
 from operators.case import Case
-from operators.knobs import Knobs, select, size_of
+from operators.knobs import Knobs, row_hashes, select, size_of
 
-_CHUNK = 16384  # the model's temporaries then stay in the CPU's cache
+CHUNK = 8192  # the model's temporaries then stay in the CPU's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +45,8 @@ class Point(NamedTuple):
 def legal_chunks(problem: Problem, template: AnyTemplate, settings: Settings) -> Iterator[Knobs]:
     chip = limits.capped_chip(problem.chip, settings)
     for table in template.space(problem.case, chip):
-        for start in range(0, size_of(table), _CHUNK):
-            chunk = limits.clamped(select(table, slice(start, start + _CHUNK)), settings)
+        for start in range(0, size_of(table), CHUNK):
+            chunk = limits.clamped(select(table, slice(start, start + CHUNK)), settings)
             if (legal := is_legal(problem.case, chip, template, chunk)).any():
                 chunk = select(chunk, legal)
                 if (allowed := limits.within_limits(problem, template, chunk, settings)).any():
@@ -176,13 +176,6 @@ def _priced(problem: Problem, template: AnyTemplate, chunks: list[Knobs]) -> Tab
     times = [np.broadcast_to(problem.price_us(template, chunk), size_of(chunk)) for chunk in chunks]
     first = np.sort(np.unique(row_hashes(rows), return_index=True)[1])
     return Table(template, rows[first], np.concatenate(times)[first])
-
-
-def row_hashes(rows: Array) -> Array:
-    """One 64-bit number for each row, which sorts far faster than the rows do."""
-    weights = np.random.default_rng(0).integers(2**62, size=rows.shape[1]) * 2 + 1
-    hashes: Array = rows @ weights
-    return hashes
 
 
 def octaves(values: Array) -> Array:

@@ -95,3 +95,10 @@ def balanced(length: Amount, most: Amount, multiple: Amount = 1) -> Amount:
 def shortened(length: int, tile: int, tiles: int) -> int:
     """A length cut down to at most `tiles` full tiles, with its remainder kept."""
     return min(length, tiles * tile + length % tile)
+
+
+def row_hashes(rows: Array) -> Array:
+    """One 64-bit number for each row, which sorts far faster than the rows do."""
+    weights = np.random.default_rng(0).integers(2**62, size=rows.shape[1]) * 2 + 1
+    hashes: Array = rows @ weights
+    return hashes

@@ -8,23 +8,31 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from statistics import geometric_mean, median
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from scipy.stats import spearmanr
 
 from autotune import AutotuneError, Problem, Result, tune
+from autotune.problem import AnyTemplate
 from autotune.ranges import spreads
 from autotune.result import VERDICTS
 from autotune.settings import Settings
-from autotune.space import legal_chunks
+from autotune.space import CHUNK, legal_chunks
 from autotune.summary import columns
-from operators.knobs import size_of
+from operators.knobs import Knobs, size_of
 from operators.registry import all_operators
 from studies.cases import model_problems
 
 T = TypeVar("T")
 _SAMPLES = 24
 _MOST_FINALISTS = 6
+
+
+class _Table(NamedTuple):
+    problem: Problem
+    template: AnyTemplate
+    knobs: Knobs
 
 
 def cpu_seconds(function: Callable[..., T], *arguments: object) -> tuple[float, T]:
@@ -42,6 +50,14 @@ def measure(op: str) -> dict[str, str]:
     emulations = [
         cpu_seconds(r.problem.emulate, t.tiling)[0] for r in results for t in r.trials[:4]
     ]
+    tables = [
+        _Table(problem, template, chunk)
+        for problem in problems
+        for template in problem.operator.templates
+        for chunk in legal_chunks(problem, template, Settings())
+    ]
+    largest = {each.template: each for each in sorted(tables, key=lambda t: size_of(t.knobs))}
+    full_rates = list(map(_full_rate, largest.values()))
     verdicts = Counter(result.verdict for result in results)
     return {
         "cases": str(len(problems)),
@@ -50,7 +66,9 @@ def measure(op: str) -> dict[str, str]:
         "peak memory, MB": f"{peak_mb:.0f}",
         "ranges' share of that, at most": f"{sum(map(_range_seconds, results)) / sum(seconds):.1%}",
         "tilings in a space, median": f"{median(result.space_size for result in results):,.0f}",
-        "million tilings priced a second": f"{_pricing_rate(problems) / 1e6:.2f}",
+        "million priced a second, real tables": f"{_real_rate(tables) / 1e6:.2f}",
+        "  full tables, median template": f"{median(full_rates) / 1e6:.2f}",
+        "  full tables, slowest template": f"{min(full_rates) / 1e6:.2f}",
         "timing run, median ms": f"{median(emulations) * 1e3:.1f}",
         "on ten times the tensor, median": f"{median(growths):.2f}x",
         "analytic off emulator, median": f"{median(e for case in errors for e in case):.1%}",
@@ -79,15 +97,16 @@ def _range_seconds(result: Result) -> float:
     ]
 
 
-def _pricing_rate(problems: Sequence[Problem]) -> float:
-    """Over the real spaces, whose small tables pay NumPy's fixed costs in full."""
-    tilings, seconds = 0, 0.0
-    for problem in problems:
-        for template in problem.operator.templates:
-            for chunk in legal_chunks(problem, template, Settings()):
-                tilings += size_of(chunk)
-                seconds += cpu_seconds(problem.price_us, template, chunk)[0]
-    return tilings / seconds
+def _real_rate(tables: Sequence[_Table]) -> float:
+    """Pruned spaces have small tables, which pay NumPy's fixed costs in full."""
+    seconds = sum(cpu_seconds(t.problem.price_us, t.template, t.knobs)[0] for t in tables)
+    return sum(size_of(table.knobs) for table in tables) / seconds
+
+
+def _full_rate(table: _Table) -> float:
+    """With its rows repeated to fill a chunk."""
+    knobs = {name: np.resize(v, CHUNK) if np.ndim(v) else v for name, v in table.knobs.items()}
+    return _real_rate([table._replace(knobs=knobs)] * 10)
 
 
 def _growth(result: Result) -> float | None:

@@ -9,12 +9,13 @@ from cost_models.analytic import Phase, Work
 from cost_models.arith import Amount, cdiv, grain
 from cost_models.chip import Chip
 from cost_models.copies import Copy
+from cost_models.instructions import Ops, ops
 from cost_models.tensors import WORKSPACE
 from operators.jacobi_svd import blocks
 from operators.jacobi_svd.case import JacobiCase
 from operators.jacobi_svd.layout import FLOAT_BYTES, Layout
 from operators.jacobi_svd.schedule import Sets
-from operators.knobs import Knobs
+from operators.knobs import Knobs, row_hashes
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def work(case: JacobiCase, chip: Chip, knobs: Knobs) -> Work:
     vector = (
         blocks.short_use(chip, blocks.CROSS, path.cross_steps, path.cross_pairs)
         + blocks.short_use(chip, blocks.SELF, path.self_steps, path.self_pairs)
-        + blocks.pair_use(chip, layout) * (path.cross_pairs + path.self_pairs)
+        + _pair_use(chip, layout) * (path.cross_pairs + path.self_pairs)
         + blocks.first_loads(layout, case.columns, held_buckets, held_rows).use(chip) * batch
         + blocks.outputs(layout, held_buckets, held_rows).use(chip) * batch
     )
@@ -118,6 +119,17 @@ def work(case: JacobiCase, chip: Chip, knobs: Knobs) -> Work:
         working_set_bytes={WORKSPACE: touched_bytes},
         barriers=case.iterations * (sets.total - 1),
     )
+
+
+def _pair_use(chip: Chip, layout: Layout) -> Ops:
+    """This is most of the pricing, and a table's thousands of tilings share a few layouts."""
+    columns = np.broadcast_arrays(*layout)
+    if not columns[0].ndim:
+        return blocks.pair_use(chip, layout)
+    hashes = row_hashes(np.stack(columns, axis=1))
+    _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+    use = blocks.pair_use(chip, Layout._make(column[first] for column in columns))
+    return ops(**{name: np.broadcast_to(each, len(first))[inverse] for name, each in use.amounts})
 
 
 def _within(rows: Amount, bucket_rows: Amount) -> Tally:
