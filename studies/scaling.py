@@ -1,4 +1,4 @@
-"""Whole commands: start-up, a huge profile, long studies, and one worker against two."""
+"""Whole commands: start-up, rank 8, a huge profile, long studies, and one worker against two."""
 
 import argparse
 import csv
@@ -12,6 +12,7 @@ from pathlib import Path
 from autotune.summary import columns
 
 _PROFILE_ROWS = 1_000_000
+_RANK_8 = "--op transpose --dtype fp32 --shape 37x41x29x31x23x19x17x13 --perm 7,2,5,0,3,6,1,4"
 
 
 def run(*arguments: object) -> list[str]:
@@ -53,7 +54,7 @@ def write_sweep(path: Path, cases: int) -> None:
 
 
 def main() -> None:
-    parts = ("start", "profile", "cases", "workers")
+    parts = ("start", "rank", "profile", "cases", "workers")
     parser = argparse.ArgumentParser(prog="python -m studies.scaling", description=__doc__)
     parser.add_argument(
         "parts", nargs="*", metavar="PART", help=f"of {', '.join(parts)}; default: all"
@@ -63,6 +64,9 @@ def main() -> None:
         folder, workload = Path(name), Path(name, "workload.csv")
         if "start" in chosen:
             rows.append(["--help, best of 5", *min(run("--help") for _ in range(5))])
+        if "rank" in chosen:
+            figures = run("tune", *_RANK_8.split(), "--out", folder / "rank")
+            rows.append(["tune, a rank-8 transpose with long axes", *figures])
         if "profile" in chosen:
             write_profile(workload)
             rows.append([f"cases, on a profile of {_PROFILE_ROWS:,} rows", *run("cases", workload)])
