@@ -27,7 +27,7 @@ VERDICT_STYLES = {
     "faster": (PALETTE[0], "o"),
     "uncertain": (PALETTE[1], "^"),
     "tie": (VENDOR, "s"),
-    "repaired": (PALETTE[3], "D"),
+    "repaired": (PALETTE[6], "D"),
 }
 
 _CJK_FONTS = (

@@ -141,8 +141,12 @@ class Timer:
 
         queued = len(self._traces) > self._chip.cores
         cores = min(len(self._traces), self._chip.cores)
-        ranked = sorted(kinds, key=lambda s: demand[s].pipe + cores * draw[s], reverse=True)
-        ends = {s: self._finish(s, sharing(s)) for s in ranked[: None if queued else _CONTENDERS]}
+        load = {s: demand[s].pipe + cores * draw[s] for s in kinds}
+        ranked = sorted(kinds, key=load.__getitem__, reverse=True)
+        if not queued and len(ranked) > _CONTENDERS:
+            # A core with no more to move is still the slowest if it waits for more copies.
+            ranked[_CONTENDERS:] = [max(kinds, key=lambda s: load[s] + self._latencies(s))]
+        ends = {s: self._finish(s, sharing(s)) for s in ranked}
         slowest = max(ends, key=ends.__getitem__)
         cycles = ends[slowest]
         if queued:
@@ -164,6 +168,10 @@ class Timer:
     def _total(self, segment: Trace) -> Price:
         priced = [(n, self._prices[number]) for number, n in self._tally(segment).items()]
         return Price(*(sum(n * price[part] for n, price in priced) for part in range(3)))
+
+    def _latencies(self, segment: Trace) -> float:
+        copies = sum(n for number, n in self._tally(segment).items() if self._prices[number].l2)
+        return float(copies * self._chip.rates["copy_latency"])
 
     def _busy_per_pipe(self, segment: Trace, sharing: float) -> list[float]:
         busy = [0.0] * len(PIPES)

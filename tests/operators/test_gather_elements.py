@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from autotune import CaseError, KernelFault, Problem, TilingError, tune
@@ -69,6 +70,14 @@ def test_a_shorter_leading_index_axis_is_repaired(shape, index_shape, axis, temp
 def test_a_batch_that_would_hang_is_repaired_by_single_rows():
     problem = gather((2, 65537, 4), (2, 65536, 2), 2)
     assert problem.baseline().knobs["template"] == "x_resident"
+
+
+def test_the_core_that_meets_the_most_gaps_sets_the_time():
+    shapes = {"shape": (19, 84, 1000), "index_shape": (19, 15, 5)}
+    problem = Problem("gather_elements", **shapes, axis=2, dtype="float16")
+    tiling = problem.tiling(template="batch", cores=17, rows_per_step=26)
+    inputs = np.zeros(shapes["shape"], np.float16), np.zeros(shapes["index_shape"], np.int32)
+    assert problem.emulate(tiling).time_us == pytest.approx(problem.emulate(tiling, inputs).time_us)
 
 
 def test_a_row_gap_over_32_bits_is_repaired_by_key_0():
