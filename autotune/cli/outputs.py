@@ -54,7 +54,8 @@ def export(
 ) -> None:
     """Export the results.
 
-    json and csv hold every case. cpp (a header) and bin hold the faster and repaired ones.
+    json and csv hold every case. cpp (a header) and bin hold the faster and repaired ones, and
+    those whose vendor tiling breaks the study's limits.
     """
     from autotune.exports.binary import worth_shipping, write_bin
     from autotune.exports.text import csv_export, json_export
