@@ -15,7 +15,7 @@ LEAST_GAIN = 1.03
 """Repeats on silicon differ by up to 3%, so a smaller gain is a tie."""
 CLEAR_GAIN = 1.10
 """The model's error on silicon is near 10%, so a smaller gain is not established."""
-_FINALISTS = 6
+FINALISTS = 6
 
 
 class _Choice(NamedTuple):
@@ -92,8 +92,9 @@ def _choose(result: Result) -> _Choice:
         }
         if not times:
             return _Choice(baseline)
-    near = [trial for trial in times if times[trial] <= min(times.values()) * NEAR_BEST]
-    near = sorted(near, key=lambda trial: (*distance(baseline, trial), times[trial]))[:_FINALISTS]
+    best_us = min(times.values())
+    near = [trial for trial in times if times[trial] <= best_us * NEAR_BEST]
+    near = sorted(near, key=lambda trial: (*distance(baseline, trial), times[trial]))[:FINALISTS]
     if basis == "measured":
         choices = [_Choice(trial, _measured(baseline, trial)) for trial in near]
     else:

@@ -73,6 +73,9 @@ class Problem:
     def with_case(self, case: Case) -> "Problem":
         return Problem(self.op, chip=self.chip, l2=self.l2, **dataclasses.asdict(case))
 
+    def with_chip(self, chip: Chip) -> "Problem":
+        return Problem(self.op, chip=chip, l2=self.l2, **self.keywords)
+
     # Tilings
 
     def heuristic(self) -> AnyTiling:

@@ -101,6 +101,11 @@ class Result:
         never = float("inf")
         return sorted(self.trials, key=lambda t: (t.time_us(self.basis) or never, t.emulated_us))
 
+    @property
+    def compared_us(self) -> list[tuple[float, float]]:
+        """The predicted and the measured time of each trial that has both."""
+        return [(t.emulated_us, time_us) for t in self.trials if (time_us := t.time_us("measured"))]
+
     @cached_property
     def candidates(self) -> "pd.DataFrame":
         """The trials, best first, with both models' times and their knobs."""

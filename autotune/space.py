@@ -1,6 +1,6 @@
 """The legal tilings of a problem, as one table for each template, priced by the analytic model."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -44,13 +44,21 @@ class Point(NamedTuple):
 
 def legal_chunks(problem: Problem, template: AnyTemplate, settings: Settings) -> Iterator[Knobs]:
     chip = limits.capped_chip(problem.chip, settings)
-    for table in template.space(problem.case, chip):
+    tables = (limits.clamped(table, settings) for table in template.space(problem.case, chip))
+    for chunk in legal_rows(problem.case, chip, template, tables):
+        if (allowed := limits.within_limits(problem, template, chunk, settings)).any():
+            yield chunk if allowed.all() else select(chunk, allowed)
+
+
+def legal_rows(
+    case: Case, chip: Chip, template: AnyTemplate, tables: Iterable[Knobs]
+) -> Iterator[Knobs]:
+    """The rows of these tables that keep the template's rules, a chunk at a time."""
+    for table in tables:
         for start in range(0, size_of(table), CHUNK):
-            chunk = limits.clamped(select(table, slice(start, start + CHUNK)), settings)
-            if (legal := is_legal(problem.case, chip, template, chunk)).any():
-                chunk = select(chunk, legal)
-                if (allowed := limits.within_limits(problem, template, chunk, settings)).any():
-                    yield chunk if allowed.all() else select(chunk, allowed)
+            chunk = select(table, slice(start, start + CHUNK))
+            if (legal := is_legal(case, chip, template, chunk)).any():
+                yield select(chunk, legal)
 
 
 def is_legal(case: Case, chip: Chip, template: AnyTemplate, table: Knobs) -> Array:

@@ -24,6 +24,7 @@ _DTYPES = {
     "long": "int64",
     "boolean": "bool",
 }
+BLANK = {"", "-", "n/a", "na", "nan", "null", "none"}
 TRUE, FALSE = ("true", "yes", "y", "1", "1.0"), ("false", "no", "n", "0", "0.0")
 _SEPARATORS = (r"[x*\N{MULTIPLICATION SIGN}]", ",", ";")
 # 1.0 and 1E+06 are how programs save whole numbers. 1.000 may be 1000, and 1.05E+06 is rounded.
@@ -107,6 +108,10 @@ def spelled(name: str, value: object) -> str:
     if isinstance(value, tuple | list):
         return ("x" if "shape" in name else " ").join(map(str, value)) or "[]"
     return str(value).lower()
+
+
+def spelled_knobs(knobs: Mapping[str, Any]) -> str:
+    return " ".join(f"{name}={value}" for name, value in knobs.items())
 
 
 def describe(case: Case) -> str:

@@ -7,6 +7,7 @@ from rich.cells import cell_len
 
 from autotune.accuracy import agreement
 from autotune.result import UNMEASURED, VERDICTS, Result, Results, describe_changes
+from autotune.spelling import spelled_knobs
 
 _MOST_SAVERS = 10
 
@@ -92,7 +93,7 @@ def _rounding(result: Result) -> str:
 
 
 def _against_prediction(result: Result) -> str:
-    pairs = [(t.emulated_us, time) for t in result.trials if (time := t.time_us("measured"))]
+    pairs = result.compared_us
     error, right, apart = agreement([pairs])
     before, after = (result.trial_of(tiling) for tiling in (result.baseline, result.tuned))
     predicted = " -> ".join(microseconds(trial.emulated_us) for trial in (before, after) if trial)
@@ -112,7 +113,7 @@ def _candidates(result: Result, top: int) -> list[str]:
     for trial in dict.fromkeys([baseline, *result.ranked[:top]]):
         roles = ["vendor"] * (trial is baseline) + ["tuned"] * (trial.tiling == result.tuned)
         times = trial.time_us("measured"), trial.emulated_us, trial.analytic_us
-        knobs = " ".join(f"{name}={value}" for name, value in (trial.tiling.knobs or {}).items())
+        knobs = spelled_knobs(trial.tiling.knobs or {})
         knobs += f" (cannot win: {trial.barred})" if trial.barred else ""
         rows.append([ranks[trial], ", ".join(roles), *map(microseconds, times), knobs])
     header = ["rank", "", "measured us", "emulated us", "analytic us", "knobs"]

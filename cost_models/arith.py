@@ -31,3 +31,13 @@ def grain(*steps_bytes: Amount) -> Amount:
     for step in steps_bytes:
         bits = bits | step
     return bits & -bits
+
+
+def int32(value: int) -> int:
+    """What signed 32-bit arithmetic leaves of a value."""
+    return (value + 2**31) % 2**32 - 2**31
+
+
+def even_share(number: int, size: int, longer: int) -> tuple[int, int]:
+    """The start and length of one of a run of shares, the first `longer` of which have one more."""
+    return number * size + min(number, longer), size + (number < longer)

@@ -81,6 +81,11 @@ def gather(elements: Amount, item_bytes: int) -> Ops:
     return ops(vector_call=calls, gather_element=elements)
 
 
+def gather_lanes(item_bytes: int) -> int:
+    """On 3510, the elements of one register's gather. Bytes are widened to 16 bits on the way."""
+    return REPEAT_BYTES // max(item_bytes, 2)
+
+
 def transposition(
     chip: Chip, rows: Amount, columns: Amount, item_bytes: int, calls: Amount, repeats: Amount
 ) -> Ops:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar, NamedTuple, Self
@@ -22,6 +22,12 @@ def member(vendor_name: str, kind: "str | type[Struct]", length: int | None = No
     """A scalar, an array of `length` scalars or a nested struct. It defaults to zeros."""
     zero = kind() if isinstance(kind, type) else 0 if length is None else (0,) * length
     return dataclasses.field(default=zero, metadata={"member": _Member(vendor_name, kind, length)})
+
+
+def filled(values: Iterable[int], length: int, filler: int = 0) -> tuple[int, ...]:
+    """The value of an array member that holds fewer entries than its length."""
+    given = tuple(values)
+    return given + (filler,) * (length - len(given))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from autotune import AutotuneError, Problem, Result, tune
+from autotune.judging import FINALISTS
 from autotune.problem import AnyTemplate
 from autotune.ranges import spreads
 from autotune.result import VERDICTS
@@ -26,7 +27,6 @@ from studies.cases import model_problems
 
 T = TypeVar("T")
 _SAMPLES = 24
-_MOST_FINALISTS = 6
 
 
 class _Table(NamedTuple):
@@ -92,9 +92,7 @@ def _range_seconds(result: Result) -> float:
     """With as many finalists as a case can have."""
     if result.tuned in (None, result.baseline):
         return 0
-    return cpu_seconds(spreads, result.problem, result.trials[0], result.ranked[:_MOST_FINALISTS])[
-        0
-    ]
+    return cpu_seconds(spreads, result.problem, result.trials[0], result.ranked[:FINALISTS])[0]
 
 
 def _real_rate(tables: Sequence[_Table]) -> float:

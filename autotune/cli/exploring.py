@@ -111,11 +111,9 @@ def pareto(
     subject: Subject,
     files: Files,
     trials: Annotated[int, Option(help="Budgets to try, up to 500.")] = 32,
-    max_cores: Annotated[int | None, Option(help="Use at most this many cores.")] = None,
-    max_ub_bytes: Annotated[int | None, Option(help="Use at most this much UB.")] = None,
-    max_workspace_bytes: Annotated[
-        int | None, Option(help="Use at most this much workspace beyond the system's.")
-    ] = None,
+    max_cores: o.MaxCores = None,
+    max_ub_bytes: o.MaxUbBytes = None,
+    max_workspace_bytes: o.MaxWorkspaceBytes = None,
 ) -> None:
     """The Pareto front of time against cores, UB and workspace."""
     from dataclasses import replace

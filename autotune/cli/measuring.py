@@ -106,10 +106,7 @@ def _import(study: Path, path: Path, encoding: str | None) -> None:
         new = add_new(folder, runs)
         settle(folder)
         results = folder.results()
-        groups = [
-            [(t.emulated_us, time_us) for t in result.trials if (time_us := t.time_us("measured"))]
-            for result in results
-        ]
+        groups = [result.compared_us for result in results]
         print(summary(results))
         print(f"The model against every measured tiling: {_scores(agreement(groups))}", flush=True)
         o.tell(f"Imported {len(new)} new runs; {len(runs) - len(new)} were already there.")

@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 Study = Annotated[Path, Argument(metavar="DIR", help="A study folder, or a JSON export.")]
 Encoding = Annotated[str | None, Option(help="The file's encoding, if not UTF-8.")]
 
+MaxCores = Annotated[int | None, Option(help="Use at most this many cores.")]
+MaxUbBytes = Annotated[int | None, Option(help="Use at most this much UB.")]
+MaxWorkspaceBytes = Annotated[
+    int | None, Option(help="Use at most this much workspace beyond the system's.")
+]
 ChipName = Annotated[
     str | None, Option(help="A built-in chip, a CANN platform .ini or a calibrated .json.")
 ]

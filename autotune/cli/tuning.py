@@ -36,11 +36,9 @@ def tune(
     knob: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="Pin a knob, or bound it as 8..32.")
     ] = None,
-    max_cores: Annotated[int | None, Option(help="Use at most this many cores.")] = None,
-    max_ub_bytes: Annotated[int | None, Option(help="Use at most this much UB.")] = None,
-    max_workspace_bytes: Annotated[
-        int | None, Option(help="Use at most this much workspace beyond the system's.")
-    ] = None,
+    max_cores: o.MaxCores = None,
+    max_ub_bytes: o.MaxUbBytes = None,
+    max_workspace_bytes: o.MaxWorkspaceBytes = None,
     full_check: Annotated[
         bool, Option("--full-check", help="Check values on the whole case, however slow.")
     ] = False,

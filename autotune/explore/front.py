@@ -13,11 +13,12 @@ import optuna
 import pandas as pd
 from optuna.distributions import CategoricalDistribution, IntDistribution
 
-from autotune.explore.start import marked, spelled_knobs
+from autotune.explore.start import marked
 from autotune.problem import AnyTiling, Problem
 from autotune.result import Result
 from autotune.search import new_study, search
 from autotune.space import Space
+from autotune.spelling import spelled_knobs
 from cost_models.errors import AutotuneError
 from operators.knobs import ladder
 
@@ -94,7 +95,9 @@ def _search_budgets(result: Result, trials: int, found: dict[AnyTiling, Usage]) 
         if not within:
             return None
         best = min(within, key=lambda trial: trial.emulated_us).tiling
-        return found.setdefault(best, _usage(problem, best))
+        if best not in found:
+            found[best] = _usage(problem, best)
+        return found[best]
 
     sampler = optuna.samplers.NSGAIISampler(population_size=_POPULATION, seed=limits.seed)
     study = new_study(f"front of {problem}", sampler, objectives=len(Usage._fields))

@@ -1,6 +1,5 @@
 """What every exploration starts from."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from autotune.explain.explanation import unsupported
@@ -36,7 +35,3 @@ def best_times_us(result: Result, space: Space) -> dict[str, float]:
     barred = space.baseline.table if result.trials[0].barred else None
     times_us = {t.template.name: t.time_us[n == barred :] for n, t in enumerate(space.tables)}
     return {name: float(times.min()) for name, times in times_us.items() if times.size}
-
-
-def spelled_knobs(knobs: Mapping[str, Any]) -> str:
-    return " ".join(f"{name}={value}" for name, value in knobs.items())

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autotune.explore.start import best_times_us, marked, space_of, spelled_knobs
+from autotune.explore.start import best_times_us, marked, space_of
 from autotune.limits import capped_chip
 from autotune.problem import Problem
 from autotune.result import Result
-from autotune.space import is_legal
+from autotune.space import legal_rows
+from autotune.spelling import spelled_knobs
 from autotune.tuning import tune_with
 from cost_models.arith import align_down
 from cost_models.chip import Chip, chip_names
 from cost_models.errors import AutotuneError
 from operators.edits import KernelEdit
-from operators.knobs import select, size_of
+from operators.knobs import size_of
 
 MAX_CHIPS = 32
 _FACTORS = (0.25, 0.5, 0.75, 1, 1.5, 2)
-_CHUNK = 16384
 _HOPELESS = 2
 """An edit that takes this many times the vendor's time is to a template that misfits the case."""
 
@@ -64,9 +64,8 @@ def _usual_values(problem: Problem, vary: str) -> list[Any]:
 
 
 def _tuned_on(result: Result, chip: Chip) -> dict[str, Any]:
-    old = result.problem
     try:
-        again = tune_with(Problem(old.op, chip=chip, l2=old.l2, **old.keywords), result.settings)
+        again = tune_with(result.problem.with_chip(chip), result.settings)
         vendor, tuned = marked(again).values()
     except AutotuneError as error:
         return {"verdict": "unsupported", "reason": str(error)}
@@ -109,16 +108,9 @@ def _best_of_each_chunk(
     problem: Problem, chip: Chip, edit: KernelEdit
 ) -> Iterator[tuple[float, dict[str, int]]]:
     case, template, room = problem.case, edit.template, replace(chip, ub_bytes=edit.ub_bytes)
-    for table in template.space(case, room):
-        for start in range(0, size_of(table), _CHUNK):
-            chunk = select(table, slice(start, start + _CHUNK))
-            if (legal := is_legal(case, room, template, chunk)).any():
-                chunk = select(chunk, legal)
-                work = edit.rework(template.work(case, problem.chip, chunk))
-                times_us = np.broadcast_to(problem.price_work_us(work), size_of(chunk))
-                row = int(times_us.argmin())
-                best = {
-                    k.name: np.broadcast_to(chunk[k.name], len(times_us))[row]
-                    for k in template.knobs
-                }
-                yield float(times_us[row]), best
+    for chunk in legal_rows(case, room, template, template.space(case, room)):
+        work = edit.rework(template.work(case, problem.chip, chunk))
+        times_us = np.broadcast_to(problem.price_work_us(work), size_of(chunk))
+        row = int(times_us.argmin())
+        best = {k.name: np.broadcast_to(chunk[k.name], len(times_us))[row] for k in template.knobs}
+        yield float(times_us[row]), best

@@ -2,12 +2,11 @@
 
 import json
 
+from autotune.exports.binary import LAUNCH
 from autotune.files import csv_text
 from autotune.records import FORMAT_VERSION, export_record
 from autotune.result import Result, Results, describe_changes
 from autotune.spelling import spelled
-
-_LAUNCH = ("tiling_key", "block_dim", "workspace_bytes", "schedule_mode")
 
 
 def json_export(results: Results) -> str:
@@ -51,7 +50,7 @@ def _row(result: Result, blanks: dict[str, str]) -> dict[str, object]:
         "vendor_problem": result.vendor_problem,
         "value_check": result.value_check,
         "notes": "; ".join(f"{topic}: {note}" for topic, note in result.notes.items()),
-        **{name: tuned and getattr(tuned, name) for name in _LAUNCH},
+        **{name: tuned and getattr(tuned, name) for name in LAUNCH},
         "knobs": tuned and json.dumps(tuned.knobs),
         # Without the prefix, a spreadsheet takes some hex strings for numbers.
         "data": tuned and "0x" + tuned.to_bytes().hex(),

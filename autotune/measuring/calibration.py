@@ -43,9 +43,7 @@ class _Run:
     measured_us: float
 
     def emulated_us(self, chip: Chip) -> float:
-        problem = self.problem
-        moved = Problem(problem.op, chip=chip, l2=problem.l2, **problem.keywords)
-        return moved.emulate(self.tiling).time_us
+        return self.problem.with_chip(chip).emulate(self.tiling).time_us
 
     @cached_property
     def work(self) -> analytic.Work:
@@ -96,7 +94,7 @@ def _measured_cases(results: Iterable[Result]) -> tuple[Chip, list[list[_Run]]]:
         # From the shipped values, even for a calibrated chip: its data must not count twice.
         chip = Chip.from_record(old.chip.to_record() | {"parameters": {}})
         chips[chip] = None
-        problem = Problem(old.op, chip=chip, l2=old.l2, **old.keywords)
+        problem = old.with_chip(chip)
         for trial in result.trials:
             if time_us := trial.time_us("measured"):
                 runs = cases.setdefault((old.op, old.case), {})

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from autotune.measuring.store import Measurement
 from autotune.records import digest, tiling_id
 from autotune.result import Result, Results
-from autotune.spelling import plain
+from autotune.spelling import BLANK, plain
 from autotune.tables import Table, find_table, open_text
 from cost_models.errors import AutotuneError
 
@@ -19,7 +19,6 @@ _DURATION = "taskdurationus"
 _TIME_COLUMN = re.compile(r"(time|measured|(task)?duration)[u\N{GREEK SMALL LETTER MU}]s\d*")
 _UNIT = re.compile(r"\s*[u\N{GREEK SMALL LETTER MU}]s$")
 _ID = re.compile(r"t[0-9a-f]{16}")
-_BLANK = {"", "-", "na", "n/a", "nan", "null", "none"}
 
 
 class Skipped(NamedTuple):
@@ -120,7 +119,7 @@ def _plain_row(
         raise _BadRow("it has more cells than the header; write times with a decimal point")
     pairs = zip(table.header, cells, strict=False)
     given = [cell for name, cell in pairs if _TIME_COLUMN.fullmatch(name)]
-    times_us = [_microseconds(cell) for cell in given if plain(cell) not in _BLANK]
+    times_us = [_microseconds(cell) for cell in given if plain(cell) not in BLANK]
     tiling = plain(_named(table, cells)["tiling"])
     if times_us and tiling not in targets:
         raise _BadRow(f"the study has no tiling {tiling!r}; a kit's times.csv lists the ids")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from autotune.files import csv_text, unescaped
-from autotune.spelling import FALSE, plain, spelled
+from autotune.spelling import BLANK, FALSE, plain, spelled
 from autotune.tables import Table
 from autotune.workloads.entries import Entry, Row
 from cost_models.errors import AutotuneError
@@ -20,7 +20,6 @@ _SYNONYMS = {
     "dim": "axis",
     "case": "name",
 }
-_BLANK = {"", "-", "n/a", "na", "nan", "null", "none"}
 _ALWAYS = ("name", "op", "shape", "dtype", "perm", "axis", "index_shape", "count")
 
 
@@ -41,7 +40,7 @@ def own_rows(table: Table) -> Iterator[Row]:
         given = {
             key: cell
             for key, cell in given.items()
-            if plain(cell) not in _BLANK and not (key in flags and plain(cell) in FALSE)
+            if plain(cell) not in BLANK and not (key in flags and plain(cell) in FALSE)
         }
         op, count = given.pop("op", ""), given.pop("count", 1)
         reason = None

@@ -13,7 +13,7 @@ MAX_GAP_BYTES = {2201: 2**32 - 1, 3510: 2**40 - 1}
 _MAX_LOOPS = {2201: 0, 3510: 2}
 _MAX_LOOP_COUNT = 2**21 - 1
 _NDDMA_LEVELS = 5
-_MAX_NDDMA_COUNT = 2**20 - 1
+MAX_NDDMA_COUNT = 2**20 - 1
 
 
 class Level(NamedTuple):
@@ -86,7 +86,7 @@ def element_pattern(arch: int, item_bytes: int, levels: tuple[Level, ...]) -> Pa
         raise KernelFault(f"architecture {arch} has no N-dimensional DMA")
     _require("levels", len(levels), _NDDMA_LEVELS)
     for level in levels:
-        _require("elements on a level", level.steps, _MAX_NDDMA_COUNT)
+        _require("elements on a level", level.steps, MAX_NDDMA_COUNT)
     return _pattern(item_bytes, levels)
 
 

@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from cost_models.arith import BLOCK_BYTES, REPEAT_BYTES, align_down, align_up, cdiv
+from cost_models.arith import BLOCK_BYTES, REPEAT_BYTES, align_down, align_up, cdiv, int32
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from operators.cumsum.block import LANES, SUM_BYTES
@@ -72,7 +70,7 @@ def _with_wrapped_row(
     """With a core for each scan, the vendor asks in 32 bits whether whole rows fit UB."""
     vendor, (m, r, n) = _Vendor(case, chip), case.lengths
     row_bytes = vendor.copies * vendor.row_bytes
-    scan_bytes = r * _int32(row_bytes)
+    scan_bytes = r * int32(row_bytes)
     if (
         row_bytes < 2**31
         or m < vendor.cores
@@ -84,13 +82,9 @@ def _with_wrapped_row(
     if scan_bytes < 0:
         raise CaseError(f"the vendor's tiling code crashes on this valid case: {cause}")
     scans = Cut(m, knobs["block_m"], chip.ub_bytes // max(scan_bytes, 1))
-    rows = AxisTiles(last_core=Tiles(1, 0, _int32(n)))
+    rows = AxisTiles(last_core=Tiles(1, 0, int32(n)))
     f = replace(tiling.struct, m_tiles=axis_tiles(scans), n_tiles=rows)
     return replace(tiling, struct=f, fault=f"row_size_overflow: {cause}, so the tile exceeds UB")
-
-
-def _int32(value: int) -> int:
-    return int(np.int64(value).astype(np.int32))
 
 
 class _Vendor:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from cost_models.arith import BLOCK_BYTES, align_down, align_up, cdiv
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
+from cost_models.instructions import gather_lanes
 from operators.cumsum.case import CumsumCase
 from operators.cumsum.fields import IntegerFields
 from operators.cumsum.integer_kernel import gathered
@@ -15,7 +16,7 @@ from operators.cumsum.integer_scan import (
     IntegerScan,
     vendor_buffer_items,
 )
-from operators.cumsum.lanes import Lanes, gather_lanes, would_conflict
+from operators.cumsum.lanes import Lanes, would_conflict
 from operators.cumsum.split_r import SPLIT_R
 from operators.knobs import Knobs, first_broken
 from operators.tiling import Tiling

@@ -9,12 +9,12 @@ import numpy as np
 
 from cost_models.arith import REPEAT_BYTES, align_up, cdiv, grain
 from cost_models.emulator import Core, Pipe, Pointer, Span
-from cost_models.instructions import Ops
+from cost_models.instructions import Ops, gather_lanes
 from cost_models.tensors import Array, bits_dtype
 from operators.cumsum.block import clear
 from operators.cumsum.fields import IntegerFields
 from operators.cumsum.grid import Cut, Grid, fill_ops, require, working_sets
-from operators.cumsum.lanes import GATHER_KEY, SPLIT_KEY, Lanes, gather_lanes, row_ops, serial_ops
+from operators.cumsum.lanes import GATHER_KEY, SPLIT_KEY, Lanes, row_ops, serial_ops
 
 
 def takes_rows(key: int, f: IntegerFields, item_bytes: int) -> bool:

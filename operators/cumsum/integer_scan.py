@@ -19,7 +19,7 @@ from cost_models.arith import (
 from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS, Copy
 from cost_models.emulator import Core
-from cost_models.instructions import NOTHING, Ops
+from cost_models.instructions import NOTHING, Ops, gather_lanes
 from cost_models.tensors import ITEM_BYTES
 from operators.base import Template
 from operators.cumsum import integer_kernel
@@ -38,7 +38,7 @@ from operators.cumsum.grid import (
     smaller_cases,
     working_sets,
 )
-from operators.cumsum.lanes import GATHER_KEY, ROWS_KEY, Lanes, gather_lanes, serial_ops
+from operators.cumsum.lanes import GATHER_KEY, ROWS_KEY, Lanes, serial_ops
 from operators.knobs import (
     Knobs,
     Rule,

@@ -4,19 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cost_models.arith import BLOCK_BYTES, REPEAT_BYTES, Amount, align_up, cdiv
+from cost_models.arith import BLOCK_BYTES, Amount, align_up, cdiv
 from cost_models.banks import lane_stride_cycles
-from cost_models.instructions import Ops, conflicts, ops, registers
+from cost_models.instructions import Ops, conflicts, gather_lanes, ops, registers
 
 ROWS_KEY, GATHER_KEY, SPLIT_KEY = 11000, 11001, 11002
 
 # The kernel's own idea of the banks, by which it pads. Prices come from the chip's.
 _BANK_LANES, _BANK_PERIOD_BYTES = 8, 512
-
-
-def gather_lanes(item_bytes: int) -> int:
-    """8-bit values are gathered into 16-bit lanes."""
-    return REPEAT_BYTES // max(item_bytes, 2)
 
 
 def would_conflict(stride_bytes: Amount, groups: Amount) -> Amount:

@@ -9,7 +9,7 @@ from cost_models.analytic import Phase, Work
 from cost_models.arith import REPEAT_BYTES, Amount, align_up, cdiv, grain
 from cost_models.chip import Chip
 from cost_models.copies import Copy
-from cost_models.instructions import Ops
+from cost_models.instructions import Ops, gather_lanes
 from operators.cumsum.case import CumsumCase
 from operators.cumsum.grid import BLOCK_R, TILE_M, TILE_N, TILE_R, Grid
 from operators.cumsum.integer_scan import (
@@ -21,7 +21,7 @@ from operators.cumsum.integer_scan import (
     lanes_of,
     shares_of,
 )
-from operators.cumsum.lanes import SPLIT_KEY, gather_lanes, row_ops, serial_ops
+from operators.cumsum.lanes import SPLIT_KEY, row_ops, serial_ops
 from operators.knobs import Knobs, Rule, branch, select
 
 MAX_JOIN_TILES = 2**16 - 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cost_models.analytic import Phase
-from cost_models.arith import Amount, align_up, cdiv
+from cost_models.arith import Amount, align_up, cdiv, even_share
 from cost_models.chip import Chip
 from cost_models.emulator import Core, Pipe, Pointer
 from cost_models.errors import KernelFault
@@ -19,6 +19,7 @@ from operators.case import MAX_RANK
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
 from operators.gather_elements.fields import Fields, LastAxisFields
 from operators.knobs import Knobs, Rule, branch, fits_cores, fits_ub, useful_cores
+from operators.structs import filled
 from operators.tiling import Tiling
 
 SLOT_BYTES = 2 * INDEX_BYTES
@@ -54,8 +55,7 @@ class Rows(NamedTuple):
     @property
     def share(self) -> tuple[int, int]:
         """The core's first row, and how many it takes."""
-        block, rows, longer = self.core.index, self.f.core_rows, self.f.longer_cores
-        return block * rows + min(block, longer), rows + (block < longer)
+        return even_share(self.core.index, self.f.core_rows, self.f.longer_cores)
 
     def x_start(self, row: int) -> int:
         """The element of x at which a row of the index starts."""
@@ -125,8 +125,8 @@ class LastAxis(Template[GatherCase, Fields]):
         core_rows, longer_cores = (0, 0) if f.pieces else divmod(case.index.rows, knobs["cores"])
         f = replace(
             f,
-            x_shape=_padded(x_shape, 0),
-            index_shape=_padded(index_shape, 0),
+            x_shape=filled(x_shape, MAX_RANK),
+            index_shape=filled(index_shape, MAX_RANK),
             x_strides=_strides(x_shape),
             index_strides=_strides(index_shape),
             rank=len(x_shape),
@@ -164,9 +164,5 @@ def with_rows(case: GatherCase, rows: int, x_length: int, length: int) -> Gather
     return replace(case, shape=(rows, x_length), index_shape=(rows, length), axis=1)
 
 
-def _padded(values: tuple[int, ...], filler: int) -> tuple[int, ...]:
-    return values + (filler,) * (MAX_RANK - len(values))
-
-
 def _strides(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return _padded(tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))), 1)
+    return filled((math.prod(shape[axis + 1 :]) for axis in range(len(shape))), MAX_RANK, 1)

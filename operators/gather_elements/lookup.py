@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cost_models.arith import REPEAT_BYTES, Amount
+from cost_models.arith import REPEAT_BYTES, Amount, int32
 from cost_models.chip import Chip
 from cost_models.emulator import Core, Pointer, Span, take
 from cost_models.errors import KernelFault
@@ -64,8 +64,3 @@ def pick_rule(count: Amount, item_bytes: int) -> Rule:
 def in_place_ops(chip: Chip, count: Amount) -> Ops:
     """One instruction that rewrites `count` indices."""
     return elementwise(chip, repeats_of(count * INDEX_BYTES))
-
-
-def int32(value: int) -> int:
-    """A scalar operand as a 32-bit instruction takes it."""
-    return (value + 2**31) % 2**32 - 2**31

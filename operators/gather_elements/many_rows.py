@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from cost_models.analytic import Work
-from cost_models.arith import Amount, align_up, cdiv, grain
+from cost_models.arith import Amount, align_up, cdiv, even_share, grain, int32
 from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS, Copy
 from cost_models.emulator import take
@@ -29,7 +29,6 @@ from operators.gather_elements.last_axis import (
 from operators.gather_elements.lookup import (
     in_place_ops,
     indices,
-    int32,
     other,
     pick,
     pick_ops,
@@ -191,7 +190,7 @@ class Batch(_ManyRows):
 
 def _all_gaps_within_steps(rows: int, run: int, cores: int, step: int) -> int:
     least, longer = divmod(int(rows), int(cores))
-    shares = ((core * least + min(core, longer), least + (core < longer)) for core in range(cores))
+    shares = (even_share(core, least, longer) for core in range(cores))
     return sum(_gaps_within_steps(*share, int(run), int(step)) for share in shares)
 
 

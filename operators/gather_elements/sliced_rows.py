@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from cost_models.analytic import Phase, Work
-from cost_models.arith import Amount, align_down, align_up, cdiv, grain
+from cost_models.arith import Amount, align_down, align_up, cdiv, even_share, grain, int32
 from cost_models.chip import Chip
 from cost_models.copies import Copy
 from cost_models.emulator import Pointer
@@ -25,7 +25,6 @@ from operators.gather_elements.last_axis import (
 from operators.gather_elements.lookup import (
     in_place_ops,
     indices,
-    int32,
     other,
     pick,
     pick_ops,
@@ -349,9 +348,9 @@ class ScalarSplit(LastAxis):
         for turn in core.loop(turns, period=period):
             number = core.index + turn * core.count
             row, piece = divmod(number, per_row)
-            count = size + (piece < longer)
+            start, count = even_share(piece, size, longer)
             for _ in core.alike(count, number == rows.f.pieces - 1):
-                read_by_scalar(rows, row, 1, piece * size + min(piece, longer), count, bits)
+                read_by_scalar(rows, row, 1, start, count, bits)
 
     def smaller(
         self, case: GatherCase, chip: Chip, knobs: Knobs

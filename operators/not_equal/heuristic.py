@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cost_models.arith import int32
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from operators.base import Operator
@@ -16,7 +17,7 @@ from operators.edits import KernelEdit
 from operators.knobs import first_broken
 from operators.not_equal.case import Fields, NotEqualCase
 from operators.not_equal.edits import kernel_edits
-from operators.not_equal.stream import INT32_MAX, Stream, wrapped
+from operators.not_equal.stream import INT32_MAX, Stream
 from operators.tiling import Tiling
 
 _STREAM = Stream()
@@ -33,7 +34,7 @@ class NotEqual(Operator[NotEqualCase, Fields]):
     templates = (_STREAM,)
 
     def heuristic(self, case: NotEqualCase, chip: Chip) -> Tiling[Fields]:
-        size = wrapped(case.elements)
+        size = int32(case.elements)
         if case.dtype in ("float32", "bfloat16"):
             small, large = size < 2**13, size >= 2**21
         else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cost_models.analytic import Phase, Work
-from cost_models.arith import SECTOR_BYTES, Amount, align_up, cdiv
+from cost_models.arith import SECTOR_BYTES, Amount, align_up, cdiv, int32
 from cost_models.chip import Chip
 from cost_models.copies import Copy
 from cost_models.emulator import Core
@@ -67,7 +67,7 @@ class Stream(Template[NotEqualCase, Fields]):
         )
 
     def build(self, case: NotEqualCase, chip: Chip, knobs: Knobs) -> Tiling[Fields]:
-        return Tiling(0, knobs["cores"], chip.sys_workspace, Fields(wrapped(case.elements)))
+        return Tiling(0, knobs["cores"], chip.sys_workspace, Fields(int32(case.elements)))
 
     def recover(self, case: NotEqualCase, chip: Chip, tiling: Tiling[Fields]) -> Knobs:
         return {"cores": tiling.block_dim}
@@ -119,8 +119,3 @@ class Stream(Template[NotEqualCase, Fields]):
         tiles_on_all_cores = knobs["cores"] * self.tile_elements(case.dtype)
         for tiles in (3, 2):
             yield replace(case, shape=(shortened(case.elements, tiles_on_all_cores, tiles),)), knobs
-
-
-def wrapped(elements: int) -> int:
-    """The count as the host's signed 32-bit product leaves it."""
-    return (elements + 2**31) % 2**32 - 2**31

@@ -11,10 +11,11 @@ from cost_models.emulator.grid import Grid, walk
 from cost_models.tensors import ITEM_BYTES
 from operators.case import MAX_RANK
 from operators.knobs import CORES, Knobs, Rule, at_most, branch, fits_ub
+from operators.structs import filled
 from operators.tiling import Tiling
 from operators.transpose import plain
 from operators.transpose.case import Axes, TransposeCase, dense_strides
-from operators.transpose.fields import NDDMA_RANK, PlainFields, checked, filled
+from operators.transpose.fields import NDDMA_RANK, PlainFields, checked
 from operators.transpose.options import factors, fitted_factors
 from operators.transpose.tiles import (
     Extents,
@@ -103,7 +104,7 @@ class BigDim(plain.Tiled):
         )
         declare_working_sets(core, fields.cores, steps, in_moves, out_moves)
         ub, grid = core.allocate("tile", fields.ub_bytes), Grid(steps, (cut,) if tail else ())
-        for _, digits in walk(core, grid, *plain.even_share(core, fields)):
+        for _, digits in walk(core, grid, *plain.own_share(core, fields)):
             extent = tail if tail and digits[cut] == steps[cut] - 1 else factor
             extents = axes.by_axis([*[1] * cut, extent, *axes.out_shape[cut + 1 :]])
             levels: list[Level] = []

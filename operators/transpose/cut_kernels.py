@@ -82,7 +82,7 @@ def cut_once(core: Core, fields: PlainFields, item_bytes: int) -> None:
     moves = map(plan.axes.by_position, (plan.axes.in_strides, plan.axes.out_strides))
     declare_working_sets(core, fields.cores, steps, *moves)
     grid = Grid(steps, (cut,) if fields.out_tail else ())
-    for _, digits in walk(core, grid, *plain.even_share(core, fields)):
+    for _, digits in walk(core, grid, *plain.own_share(core, fields)):
         source, target = fields.main_source, fields.main_target
         if fields.out_tail and digits[cut] == steps[cut] - 1:
             source, target = fields.corner_source, fields.corner_target
@@ -114,7 +114,7 @@ def cut_twice(core: Core, fields: PlainFields, item_bytes: int) -> None:
     )
     all_steps = list(map(cdiv, shape, f.main_source))
     declare_working_sets(core, f.cores, all_steps, plan.axes.in_strides, plan.axes.out_strides)
-    own_first, own_count = plain.even_share(core, f)
+    own_first, own_count = plain.own_share(core, f)
     for kind, (first, last, tails, source, target) in enumerate(kinds):
         begin, end = max(first, own_first), min(last + 1, own_first + own_count)
         if begin >= end or not all(tails.values()):

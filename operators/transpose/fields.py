@@ -1,6 +1,5 @@
 """The two tiling structs: one for the gather key, and one that the six plain keys share."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cost_models.errors import KernelFault
@@ -11,11 +10,6 @@ WORKSPACE_BYTES = 16 * 2**20
 """Asked for on every chip, and used by no kernel."""
 TILE_AXES = 6
 NDDMA_RANK = 5
-
-
-def filled(values: Iterable[int], length: int, filler: int = 0) -> tuple[int, ...]:
-    given = tuple(values)
-    return given + (filler,) * (length - len(given))
 
 
 def checked(what: str, value: int, least: int, most: int) -> int:

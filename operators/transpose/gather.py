@@ -14,15 +14,16 @@ from cost_models.arith import REPEAT_BYTES, Amount, align_up, cdiv
 from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS
 from cost_models.emulator import Core
-from cost_models.instructions import Ops
+from cost_models.instructions import Ops, gather_lanes
 from cost_models.tensors import ITEM_BYTES
 from operators.base import Template
 from operators.case import MAX_RANK
 from operators.knobs import CORES, Knob, Knobs, Rule, at_most, fits_cores, fits_ub
+from operators.structs import filled
 from operators.tiling import Tiling
 from operators.transpose import gather_kernel, gather_space
 from operators.transpose.case import Axes, TransposeCase
-from operators.transpose.fields import TILE_AXES, WORKSPACE_BYTES, GatherFields, filled
+from operators.transpose.fields import TILE_AXES, WORKSPACE_BYTES, GatherFields
 from operators.transpose.gather_layout import (
     MAX_LOOPS,
     MAX_OUT_AXES,
@@ -264,7 +265,7 @@ def _tables(layout: Layout, extents: Extents, item_bytes: int) -> Ops:
 
 
 def _gathers(layout: Layout, extents: Extents, item_bytes: int, tiles: Amount) -> Ops:
-    axes, lanes = layout.axes, gather_kernel.gather_lanes(item_bytes)
+    axes, lanes = layout.axes, gather_lanes(item_bytes)
     count, full, rest = _row_vectors(layout, extents, lanes)
     vectors = math.prod(axes.out_shape[: -len(layout.store_burst)]) * (count * full + rest)
     # An input tail has shorter bursts, so its lanes step differently.
@@ -280,7 +281,7 @@ def _gathers(layout: Layout, extents: Extents, item_bytes: int, tiles: Amount) -
 
 def _bank_cycles(layout: Layout, extents: Extents, item_bytes: int) -> Amount:
     """Bank cycles for each element, judged by the first vector of a row."""
-    lanes, row = gather_kernel.gather_lanes(item_bytes), pick(extents, layout.store_burst)
+    lanes, row = gather_lanes(item_bytes), pick(extents, layout.store_burst)
     in_buffer = source_strides(pick(extents, layout.source), len(layout.load_loops), item_bytes)
     strides = [in_buffer[layout.source.index(axis)] for axis in layout.store_burst]
     active = np.minimum(math.prod(row), lanes)

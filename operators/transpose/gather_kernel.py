@@ -11,7 +11,7 @@ from cost_models import banks
 from cost_models.arith import REPEAT_BYTES, Amount, align_up, cdiv
 from cost_models.emulator import Core, Level, Pointer, take
 from cost_models.emulator.grid import Grid, walk
-from cost_models.instructions import Ops, conflicts, ops, registers
+from cost_models.instructions import Ops, conflicts, gather_lanes, ops, registers
 from cost_models.tensors import Array, bits_dtype
 from operators.case import MAX_RANK
 from operators.transpose.fields import TILE_AXES, GatherFields, checked
@@ -32,11 +32,6 @@ from operators.transpose.tiles import (
 
 _IN_TAIL, _OUT_TAIL = 1, 2  # the bits of a tile's kind, which is also its table's slot
 _TABLE_INSTRUCTIONS = {1: 2, 2: 10, 3: 18}  # for each vector, by the axes in a row
-
-
-def gather_lanes(item_bytes: int) -> int:
-    """Bytes are widened to 16 bits on the way."""
-    return REPEAT_BYTES // max(item_bytes, 2)
 
 
 def table_use(tables: Amount, vectors: Amount, row_axes: int) -> Ops:

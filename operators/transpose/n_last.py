@@ -97,7 +97,7 @@ class NLast(plain.Tiled):
         declare_working_sets(core, fields.cores, steps, in_moves, out_moves)
         buffers = [core.allocate(name, fields.ub_bytes // 2) for name in ("ping", "pong")]
         grid = Grid(steps, (cut,) if fields.in_tail else ())
-        for buffer, digits in walk(core, grid, *plain.even_share(core, fields), buffers=2):
+        for buffer, digits in walk(core, grid, *plain.own_share(core, fields), buffers=2):
             is_tail = fields.in_tail and digits[cut] == steps[cut] - 1
             extents = [*[1] * cut, fields.in_tail if is_tail else factor, *axes.shape[cut + 1 :]]
             rows, row_bytes = math.prod(extents[:-1]), extents[-1] * item

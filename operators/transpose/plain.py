@@ -9,17 +9,19 @@ import numpy as np
 
 from cost_models import engines
 from cost_models.analytic import Phase, Work
-from cost_models.arith import BLOCK_BYTES, Amount, align_down, cdiv, grain
+from cost_models.arith import BLOCK_BYTES, Amount, align_down, cdiv, even_share, grain
 from cost_models.chip import Chip
 from cost_models.copies import Copy
 from cost_models.emulator import Core, Level, Pointer
+from cost_models.emulator.dma import MAX_NDDMA_COUNT
 from cost_models.errors import KernelFault
 from operators.base import Template
 from operators.case import MAX_RANK
 from operators.knobs import Knob, Knobs, Rule, at_most, branch, fits_cores
+from operators.structs import filled
 from operators.tiling import Tiling
 from operators.transpose.case import Axes, TransposeCase
-from operators.transpose.fields import NDDMA_RANK, WORKSPACE_BYTES, PlainFields, checked, filled
+from operators.transpose.fields import NDDMA_RANK, WORKSPACE_BYTES, PlainFields, checked
 from operators.transpose.options import core_counts, without_small_tiles
 from operators.transpose.tiles import (
     Extents,
@@ -36,7 +38,6 @@ OUT_CUT = Knob("out_cut", "The output position that is cut; later ones are whole
 
 DMA_LEVELS = 3
 """A copy's block count and its two loops."""
-_MAX_NDDMA_COUNT = 2**20 - 1
 
 
 def usable_ub_bytes(chip: Chip) -> int:
@@ -135,7 +136,7 @@ def names_axis(name: str, knobs: Knobs, axes: Axes) -> Rule:
 
 def nddma_rules(extents: Extents) -> Iterator[Rule]:
     for extent in extents:
-        yield at_most("a level of the N-dimensional DMA", extent, _MAX_NDDMA_COUNT)
+        yield at_most("a level of the N-dimensional DMA", extent, MAX_NDDMA_COUNT)
 
 
 def element_loads(case: TransposeCase, extents: Extents, ub_strides: Extents) -> Copy:
@@ -166,11 +167,10 @@ def read_axes(shape: Sequence[int], perm: Sequence[int], rank: int) -> Axes:
     return axes
 
 
-def even_share(core: Core, fields: PlainFields) -> tuple[int, int]:
+def own_share(core: Core, fields: PlainFields) -> tuple[int, int]:
     """The core's first unit of work, and how many it takes."""
-    block, share, longer = core.index, fields.core_share, fields.leftover
-    count = share + (block < longer) if block < fields.cores else 0
-    return block * share + min(block, longer), count
+    first, count = even_share(core.index, fields.core_share, fields.leftover)
+    return first, count if core.index < fields.cores else 0
 
 
 def load_elements(

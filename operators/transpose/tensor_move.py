@@ -17,7 +17,7 @@ from operators.tiling import Tiling
 from operators.transpose.case import TransposeCase
 from operators.transpose.fields import PlainFields, checked
 from operators.transpose.options import core_counts, factors, without_small_tiles
-from operators.transpose.plain import IN_FACTOR, even_share, plain_tiling, usable_ub_bytes
+from operators.transpose.plain import IN_FACTOR, own_share, plain_tiling, usable_ub_bytes
 
 
 class TensorMove(Template[TransposeCase, PlainFields]):
@@ -62,7 +62,7 @@ class TensorMove(Template[TransposeCase, PlainFields]):
     def kernel(self, core: Core, key: int, fields: PlainFields, dtype: str) -> None:
         item, share = ITEM_BYTES[dtype], fields.core_share
         factor = checked("the piece", fields.in_factor, 1, 2**63)
-        first, count = even_share(core, fields)
+        first, count = own_share(core, fields)
         most = share + (fields.leftover > 0)
         aligned = grain(((share | most) * (fields.cores > 1) | factor * (most > factor)) * item)
         for _ in core.alike(count):
