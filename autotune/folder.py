@@ -8,7 +8,6 @@
 A file is written whole or not at all, and a case that is no longer listed is kept.
 """
 
-import dataclasses
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -33,7 +32,7 @@ _UNFINISHED = "not tuned yet: run the same tune command again"
 
 
 def case_key(problem: Problem, settings: Settings, measure_command: str | None = None) -> str:
-    how = dataclasses.asdict(settings), measure_command, autotune.__version__
+    how = records.settings_record(settings), measure_command, autotune.__version__
     return records.digest(problem.op, problem.keywords, problem.l2, problem.chip.to_record(), *how)
 
 

@@ -19,6 +19,17 @@ Record: TypeAlias = dict[str, Any]
 FORMAT_VERSION = 1
 DAMAGED = (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError)
 """What reading a torn or foreign record raises."""
+_SETTINGS = {
+    "sampler": "sampler",
+    "trials": "trials",
+    "seed": "seed",
+    "full_check": "full_check",
+    "knobs": "knobs",
+    "max_cores": "max_cores",
+    "max_ub_bytes": "max_ub_bytes",
+    "max_workspace_bytes": "max_workspace_bytes",
+}
+"""Each stored key, and the field that it fills."""
 _LAUNCH = ("tiling_key", "block_dim", "workspace_bytes")
 
 
@@ -81,7 +92,7 @@ def to_record(result: Result) -> Record:
         "speedup": result.speedup,
         "speedup_range": result.speedup_range,
         "basis": result.basis,
-        "depends_on": result.depends_on and result.depends_on._asdict(),
+        "depends_on": result.depends_on and _sensitivity_record(result.depends_on),
         "bound_us": problem.bound_us,
         "value_check": result.value_check,
         "numerics": result.numerics,
@@ -90,8 +101,8 @@ def to_record(result: Result) -> Record:
         "baseline": full(result.baseline),
         "tuned": full(result.tuned),
         "space_size": result.space_size,
-        "trials": [{**vars(t), "tiling": _tiling_record(t.tiling)} for t in result.trials],
-        "settings": dataclasses.asdict(result.settings),
+        "trials": list(map(_trial_record, result.trials)),
+        "settings": settings_record(result.settings),
         "chip_spec": problem.chip.to_record(),
         "version": result.version or autotune.__version__,
     }
@@ -108,8 +119,8 @@ def from_record(record: Mapping[str, Any]) -> Result:
         return dataclasses.replace(decoded, choice=choice, **flaws)
 
     def trial(stored: Mapping[str, Any]) -> Trial:
-        parts = {"tiling": tiling(stored["tiling"]), "measured_us": tuple(stored["measured_us"])}
-        return Trial(**{**stored, **parts})
+        times = stored["analytic_us"], stored["emulated_us"], tuple(stored["measured_us"])
+        return Trial(stored["number"], tiling(stored["tiling"]), *times, stored["barred"])
 
     plain = (
         "name",
@@ -124,15 +135,42 @@ def from_record(record: Mapping[str, Any]) -> Result:
     )
     return Result(
         problem=problem,
-        settings=Settings(**record["settings"]),
+        settings=_settings(record["settings"]),
         trials=tuple(map(trial, record["trials"])),
         speedup_range=record["speedup_range"] and tuple(record["speedup_range"]),
-        depends_on=record["depends_on"] and Sensitivity(**record["depends_on"]),
+        depends_on=record["depends_on"] and _sensitivity(record["depends_on"]),
         heuristic=record["heuristic"] and tiling(record["heuristic"]),
         baseline=record["baseline"] and tiling(record["baseline"]),
         tuned=record["tuned"] and tiling(record["tuned"]),
         **{name: record[name] for name in plain},
     )
+
+
+def settings_record(settings: Settings) -> Record:
+    return {key: getattr(settings, name) for key, name in _SETTINGS.items()}
+
+
+def _settings(record: Mapping[str, Any]) -> Settings:
+    return Settings(**{name: record[key] for key, name in _SETTINGS.items()})
+
+
+def _sensitivity_record(sensitivity: Sensitivity) -> Record:
+    return {"parameter": sensitivity.parameter, "pinned": sensitivity.pinned}
+
+
+def _sensitivity(record: Mapping[str, Any]) -> Sensitivity:
+    return Sensitivity(record["parameter"], record["pinned"])
+
+
+def _trial_record(trial: Trial) -> Record:
+    return {
+        "number": trial.number,
+        "tiling": _tiling_record(trial.tiling),
+        "analytic_us": trial.analytic_us,
+        "emulated_us": trial.emulated_us,
+        "measured_us": trial.measured_us,
+        "barred": trial.barred,
+    }
 
 
 def _tiling_record(tiling: AnyTiling) -> Record:

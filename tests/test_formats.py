@@ -1,45 +1,80 @@
 """What format 1 stored opens whole. Never rewrite these samples: add a folder for a new format."""
 
-import json
 import shutil
 from pathlib import Path
 
 import pytest
 
 import autotune
-from operators.registry import all_operators
+from autotune.folder import Folder
+from autotune.measuring.store import append, stored
 
 STORED = Path(__file__).parent / "data/format_1"
 
 
-@pytest.mark.parametrize("name", ["study", "export.json"])
-def test_results(name):
-    results, export = (
-        autotune.load(STORED / name),
-        json.loads((STORED / "export.json").read_bytes()),
-    )
-    assert {result.problem.op for result in results} == set(all_operators())
+def contents(root):
+    return {p.relative_to(root): p.read_bytes() for p in Path(root).rglob("*") if p.is_file()}
+
+
+@pytest.fixture
+def here(cli):
+    """A copy of the samples in the current folder, since commands may write to them."""
+    shutil.copytree(STORED, ".", dirs_exist_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("source", "export"),
+    [
+        ("study", "export.json"),
+        ("export.json", "export.json"),
+        ("measured", "measured.json"),
+        ("measured.json", "measured.json"),
+    ],
+)
+def test_results_export_as_they_were_stored(cli, here, source, export):
+    assert cli("export", source).out == Path(export).read_text()
+    assert contents(".") == contents(STORED)
+
+
+def test_results_open():
+    results = autotune.load(STORED / "study")
     assert [failure.name for failure in results.failed] == ["empty"]
-    for result, record in zip(results, export["results"], strict=True):
-        assert (result.name, result.verdict, result.basis) == (
-            record["name"],
-            record["verdict"],
-            record["basis"],
-        )
-        assert (result.tuned.to_bytes().hex(), result.tuned.fields) == (
-            record["tuned"]["data"],
-            record["tuned"]["fields"],
-        )
-        assert (result.tuned_us, len(result.trials)) == (
-            record["tuned"]["time_us"],
-            len(record["trials"]),
-        )
+    assert [(r.name, r.basis, len(r.trials)) for r in results[:2]] == [
+        ("mask", "measured", 2),
+        ("router", "predicted", 2),
+    ]
 
 
-def test_measurements_still_find_their_tilings(cli):
-    shutil.copytree(STORED / "study", "study")
-    run = cli("measure", "study", "--import", STORED / "times.csv")
+def test_a_tiling_that_shipped_for_a_limit_still_ships(cli, here):
+    assert '"capped"' in cli("export", "measured", "--format", "cpp").out
+
+
+def test_a_bin_export_is_written_as_it_was_and_can_be_replaced(cli, here):
+    assert cli("export", "study", "--format", "bin", "--uncertain", "-o", "bin").status == 0
+    assert contents("bin") == contents(STORED / "bin")
+    assert cli("export", "measured", "--format", "bin", "-o", "bin").status == 0
+    assert [path.name for path in Path("bin").iterdir() if path.is_dir()] == ["capped"]
+
+
+def test_a_kits_times_import_and_the_kit_can_be_replaced(cli, here):
+    Path("filled.csv").write_text(Path("kit/times.csv").read_text().replace(",,,", ",7,8,"))
+    assert cli("measure", "study", "--kit", "kit", "--finalists", 1).status == 0
+    assert Path("kit/times.csv").read_bytes() == (STORED / "kit/times.csv").read_bytes()
+    assert cli("measure", "study", "--import", "filled.csv").status == 0
+    assert autotune.load("study").basis == "measured"
+
+
+def test_measurements_still_find_their_tilings(cli, here):
+    run = cli("measure", "study", "--import", "times.csv")
     assert (run.status, autotune.load("study")[0].basis) == (0, "measured")
+    assert "Imported 0 new runs; 4 were already there" in run.err
+
+
+@pytest.mark.parametrize("study", ["study", "measured"])
+def test_measurements_are_written_as_they_were(study, tmp_path):
+    append(Folder(tmp_path), stored(Folder(STORED / study)))
+    written, sample = (root / "measurements.jsonl" for root in (tmp_path, STORED / study))
+    assert written.read_bytes() == sample.read_bytes()
 
 
 def test_a_chip_file():

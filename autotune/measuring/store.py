@@ -12,7 +12,7 @@ from typing import NamedTuple
 from autotune.folder import Folder
 from autotune.judging import judged
 from autotune.problem import AnyTiling
-from autotune.records import DAMAGED, FORMAT_VERSION, check_version, tiling_id, to_record
+from autotune.records import DAMAGED, FORMAT_VERSION, Record, check_version, tiling_id, to_record
 from autotune.result import UNMEASURED, Result, Trial
 from autotune.tuning import with_trial_of
 
@@ -37,15 +37,37 @@ def stored(folder: Folder) -> list[Measurement]:
         with suppress(*DAMAGED):  # a kill can tear the line that was being written
             record = json.loads(line)
             check_version(record, path)
-            known = {name: record[name] for name in Measurement._fields if name in record}
-            times_us = tuple(map(float, known["times_us"]))
-            if all(0 < time_us < math.inf for time_us in times_us):
-                found.append(Measurement(**known)._replace(times_us=times_us))
+            measurement = _from_record(record)
+            if all(0 < time_us < math.inf for time_us in measurement.times_us):
+                found.append(measurement)
     return found
 
 
+def _to_record(measurement: Measurement) -> Record:
+    return {
+        "format_version": FORMAT_VERSION,
+        "tiling": measurement.tiling,
+        "times_us": measurement.times_us,
+        "run": measurement.run,
+        "command": measurement.command,
+        "throttled": measurement.throttled,
+        "failure": measurement.failure,
+    }
+
+
+def _from_record(record: Record) -> Measurement:
+    return Measurement(
+        tiling=record["tiling"],
+        times_us=tuple(map(float, record["times_us"])),
+        run=record.get("run"),
+        command=record.get("command"),
+        throttled=record.get("throttled", False),
+        failure=record.get("failure"),
+    )
+
+
 def append(folder: Folder, measurements: Iterable[Measurement]) -> None:
-    records = ({"format_version": FORMAT_VERSION, **each._asdict()} for each in measurements)
+    records = map(_to_record, measurements)
     with folder.measurements.open("a+b") as file:
         file.seek(max(file.tell() - 1, 0))
         if file.read() not in (b"", b"\n"):
