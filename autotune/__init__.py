@@ -3,18 +3,19 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from autotune.core.moved import keep_importable
+from autotune.core.version import VERSION
 from cost_models.errors import AutotuneError, CaseError, KernelFault, TilingError
 
 if TYPE_CHECKING:
-    from autotune.folder import load
-    from autotune.problem import Problem
-    from autotune.result import Result, Results
-    from autotune.tuning import tune
+    from autotune.api import load, tune
+    from autotune.core.problem import Problem
+    from autotune.core.result import Result, Results
     from cost_models.chip import Chip
     from cost_models.cost import Cost
     from operators.tiling import Tiling
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "AutotuneError",
     "CaseError",
@@ -34,12 +35,12 @@ __all__ = [
 _HOMES = {
     "Chip": "cost_models.chip",
     "Cost": "cost_models.cost",
-    "Problem": "autotune.problem",
-    "Result": "autotune.result",
-    "Results": "autotune.result",
-    "load": "autotune.folder",
+    "Problem": "autotune.core.problem",
+    "Result": "autotune.core.result",
+    "Results": "autotune.core.result",
+    "load": "autotune.api",
     "Tiling": "operators.tiling",
-    "tune": "autotune.tuning",
+    "tune": "autotune.api",
 }
 
 
@@ -47,3 +48,15 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'autotune' has no attribute {name!r}")
     return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+# Where those names, and the types of their fields, were first released.
+keep_importable(
+    {
+        "autotune.folder": ("autotune.api", "autotune.store.folder"),
+        "autotune.problem": ("autotune.core.problem",),
+        "autotune.result": ("autotune.api", "autotune.core.result"),
+        "autotune.settings": ("autotune.core.settings",),
+        "autotune.tuning": ("autotune.api", "autotune.search.tuning"),
+    }
+)

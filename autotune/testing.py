@@ -12,9 +12,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from autotune.checking import decoded, mismatch
-from autotune.problem import AnyTiling, Problem
-from autotune.tuning import tune
+from autotune.api import tune
+from autotune.core.problem import AnyTiling, Problem
+from autotune.search.checking import decoded, mismatch
 from cost_models.chip import Chip
 from operators.registry import find_operator
 

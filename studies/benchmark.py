@@ -14,22 +14,22 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from autotune import AutotuneError, Problem, Result, tune
-from autotune.judging import FINALISTS
-from autotune.problem import AnyTemplate
-from autotune.ranges import spreads
-from autotune.result import VERDICTS
-from autotune.settings import Settings
-from autotune.space import CHUNK, legal_chunks
-from autotune.summary import columns
+from autotune.core.result import VERDICTS
+from autotune.core.settings import Settings
+from autotune.search.judging import FINALISTS
+from autotune.search.ranges import spreads
+from autotune.search.space import legal_chunks
+from autotune.views.summary import columns
 from operators.knobs import Knobs, size_of
 from operators.registry import all_operators
+from operators.space import CHUNK, AnyTemplate
 from studies.cases import model_problems
 
 T = TypeVar("T")
 _SAMPLES = 24
 
 
-class _Table(NamedTuple):
+class _Chunk(NamedTuple):
     problem: Problem
     template: AnyTemplate
     knobs: Knobs
@@ -51,7 +51,7 @@ def measure(op: str) -> dict[str, str]:
         cpu_seconds(r.problem.emulate, t.tiling)[0] for r in results for t in r.trials[:4]
     ]
     tables = [
-        _Table(problem, template, chunk)
+        _Chunk(problem, template, chunk)
         for problem in problems
         for template in problem.operator.templates
         for chunk in legal_chunks(problem, template, Settings())
@@ -95,13 +95,13 @@ def _range_seconds(result: Result) -> float:
     return cpu_seconds(spreads, result.problem, result.trials[0], result.ranked[:FINALISTS])[0]
 
 
-def _real_rate(tables: Sequence[_Table]) -> float:
+def _real_rate(tables: Sequence[_Chunk]) -> float:
     """Pruned spaces have small tables, which pay NumPy's fixed costs in full."""
     seconds = sum(cpu_seconds(t.problem.price_us, t.template, t.knobs)[0] for t in tables)
     return sum(size_of(table.knobs) for table in tables) / seconds
 
 
-def _full_rate(table: _Table) -> float:
+def _full_rate(table: _Chunk) -> float:
     """With its rows repeated to fill a chunk."""
     knobs = {name: np.resize(v, CHUNK) if np.ndim(v) else v for name, v in table.knobs.items()}
     return _real_rate([table._replace(knobs=knobs)] * 10)

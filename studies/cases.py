@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from autotune.problem import Problem
+from autotune.core.problem import Problem
 from autotune.workloads import collect, read_plan, ready_made
 
 

@@ -9,9 +9,9 @@ from string import Template
 import pytest
 
 from autotune import Chip
-from autotune.folder import Folder
-from autotune.runner import Workers, run_study
-from autotune.settings import Settings
+from autotune.batch import Workers, run_study
+from autotune.core.settings import Settings
+from autotune.store.folder import Folder
 from autotune.workloads import collect, read_plan
 
 ROOT = Path(__file__).parent.parent

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import autotune
-from autotune.folder import Folder
-from autotune.measuring.store import append, stored
+from autotune.store.folder import Folder
+from autotune.store.measurements import append, stored
 
 STORED = Path(__file__).parent / "data/format_1"
 

@@ -7,8 +7,17 @@ from typing import Annotated
 
 import typer
 
-import autotune
-from autotune.cli import explaining, exploring, listing, measuring, outputs, tuning
+from autotune.cli.calibrate import calibrate
+from autotune.cli.cases import cases
+from autotune.cli.explain import explain
+from autotune.cli.explore import app as explore
+from autotune.cli.export import export
+from autotune.cli.list import list_
+from autotune.cli.measure import measure
+from autotune.cli.plot import plot
+from autotune.cli.report import report
+from autotune.cli.tune import tune
+from autotune.core.version import VERSION
 from cost_models.errors import AutotuneError
 
 app = typer.Typer(
@@ -18,21 +27,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(tuning.tune)
-app.command()(tuning.cases)
-app.command()(outputs.plot)
-app.command()(outputs.export)
-app.command()(measuring.measure)
-app.command()(measuring.calibrate)
-app.command()(explaining.explain)
-app.add_typer(exploring.app, name="explore")
-app.command()(explaining.report)
-app.command("list")(listing.list_)
+app.command()(tune)
+app.command()(cases)
+app.command()(plot)
+app.command()(export)
+app.command()(measure)
+app.command()(calibrate)
+app.command()(explain)
+app.add_typer(explore, name="explore")
+app.command()(report)
+app.command("list")(list_)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(autotune.__version__)
+        print(VERSION)
         raise typer.Exit
 
 

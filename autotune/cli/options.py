@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from autotune.core.settings import ABOUT, CAPS
 from cost_models.errors import AutotuneError
 
 if TYPE_CHECKING:
-    from autotune.problem import Problem
-    from autotune.result import Failure
+    from autotune.core.problem import Problem
+    from autotune.core.result import Failure, Results
+    from autotune.workloads import Plan, Workload
 
 Study = Annotated[Path, Argument(metavar="DIR", help="A study folder, or a JSON export.")]
 Encoding = Annotated[str | None, Option(help="The file's encoding, if not UTF-8.")]
 
-MaxCores = Annotated[int | None, Option(help="Use at most this many cores.")]
-MaxUbBytes = Annotated[int | None, Option(help="Use at most this much UB.")]
-MaxWorkspaceBytes = Annotated[
-    int | None, Option(help="Use at most this much workspace beyond the system's.")
-]
+WORKLOAD_HELP = "A CSV of cases, a profile, a test list, a TOML study or a ready-made study."
+_NAMED_OTHERS = 5
+
 ChipName = Annotated[
     str | None, Option(help="A built-in chip, a CANN platform .ini or a calibrated .json.")
 ]
@@ -63,8 +63,8 @@ class CaseFlags:
         return given | assignments("--set", self.extra)
 
     def flagged_problem(self) -> "Problem":
-        from autotune.problem import Problem
-        from autotune.spelling import plain
+        from autotune.core.problem import Problem
+        from autotune.core.spelling import plain
 
         if self.op is None:
             raise AutotuneError("a case from flags needs --op; `autotune list` shows the operators")
@@ -72,11 +72,44 @@ class CaseFlags:
         return Problem(self.op, **options | self.keywords)
 
 
+def _setting_flags(*names: str) -> Callable[..., dict[str, Any]]:
+    """Takes a flag for each of these settings, and gives those that were typed."""
+
+    def typed(knob: list[str] | None = None, **flags: Any) -> dict[str, Any]:
+        flags["knobs"] = assignments("--knob", knob) or None
+        return {name: value for name, value in flags.items() if value not in (None, False)}
+
+    def option(name: str) -> inspect.Parameter:
+        about = ABOUT[name]
+        flag = "--knob" if name == "knobs" else f"--{name.replace('_', '-')}"
+        kind: Any = {None: bool, "NAME=VALUE": list[str]}.get(about.metavar, str)
+        return inspect.Parameter(
+            flag[2:].replace("-", "_"),
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[kind | None, Option(flag, metavar=about.metavar, help=about.help)],
+        )
+
+    vars(typed)["__signature__"] = inspect.Signature(list(map(option, names)))
+    return typed
+
+
+SettingFlags = Annotated[dict[str, Any], _setting_flags(*ABOUT)]
+CapFlags = Annotated[dict[str, Any], _setting_flags(*CAPS)]
+
+
 def flattened(command: Callable[..., None]) -> Callable[..., None]:
-    """Lets commands share options: a dataclass parameter becomes an option for each field."""
+    """Lets commands share options.
+
+    A parameter that is a dataclass, or is annotated with a function, becomes an option for each of
+    that one's own parameters.
+    """
     own = inspect.signature(command).parameters
+    makers = {
+        name: getattr(p.annotation, "__metadata__", [p.annotation])[0] for name, p in own.items()
+    }
     groups: dict[str, Any] = {
-        name: p.annotation for name, p in own.items() if dataclasses.is_dataclass(p.annotation)
+        n: m for n, m in makers.items() if dataclasses.is_dataclass(m) or inspect.isfunction(m)
     }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     flat = [p for name in own for p in members.get(name, {name: own[name]}).values()]
@@ -107,3 +140,27 @@ def tell(message: str) -> None:
 def tell_failures(failed: Iterable["Failure"]) -> None:
     for name, reason, launches in failed:
         tell(f"not tuned: {name}{f' ({launches} launches)' if launches > 1 else ''}: {reason}")
+
+
+def collected(plan: "Plan", chip: str | None, l2: str | None) -> "Workload":
+    from autotune.workloads import collect
+
+    workload = collect(plan.rows, [chip] if chip else plan.chips, l2 or plan.l2)
+    if others := workload.other_operators:
+        named = ", ".join(f"{op} {count}" for op, count in others.most_common(_NAMED_OTHERS))
+        more = ", ..." if len(others) > _NAMED_OTHERS else ""
+        tell(f"Rows of other operators, left out: {others.total()} ({named}{more})")
+    if workload.profiled:
+        where = "" if chip or plan.chips else ", and each operator its default chip (see --chip)"
+        tell(
+            "A profile has no attributes, so perms and axes are inferred from the shapes. "
+            f"Other attributes take their defaults{where}."
+        )
+    return workload
+
+
+def leave_overview(results: "Results", folder: Path) -> None:
+    from autotune.views.overview import write_overview
+
+    if plot := write_overview(results, folder):
+        tell(f"Results are in {folder}; the plot is {plot}")

@@ -10,8 +10,8 @@ from autotune.cli import options as o
 from cost_models.errors import AutotuneError
 
 if TYPE_CHECKING:
-    from autotune.problem import Problem
-    from autotune.result import Result
+    from autotune.core.problem import Problem
+    from autotune.core.result import Result
 
 _NAMED_CASES = 5
 
@@ -28,7 +28,7 @@ class Subject(o.CaseFlags):
 
     def result(self) -> "Result":
         """The stored result or, for a case from flags, a fresh one."""
-        from autotune.tuning import tune
+        from autotune.api import tune
 
         return self._stored(self.study) if self.study else tune(self._flagged())
 
@@ -42,7 +42,7 @@ class Subject(o.CaseFlags):
     def _stored(self, study: Path) -> "Result":
         from difflib import get_close_matches
 
-        from autotune.folder import load
+        from autotune.api import load
 
         if self.op or self.keywords or self.chip or self.l2:
             raise AutotuneError("give a study or a case from flags, not both")

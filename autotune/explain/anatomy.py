@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
-from autotune.problem import AnyTiling, Problem
+from autotune.core.problem import AnyTiling, Problem
 from cost_models.chip import Chip
 from cost_models.cost import Cost, launch_cycles
 from cost_models.emulator.load import Load, load_of

@@ -5,15 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from autotune.core.problem import AnyTiling, Problem
+from autotune.core.spelling import microseconds
 from autotune.explain.anatomy import Anatomy, anatomy
 from autotune.explain.gains import Gain, gains
-from autotune.problem import AnyTiling, Problem
-from autotune.summary import microseconds
 from cost_models.cost import PIPES
 from cost_models.errors import CaseError, TilingError
 
 
-class Row(NamedTuple):
+class Line(NamedTuple):
     label: str
     vendor: str
     other: str
@@ -39,14 +39,14 @@ class Explanation:
         return self.vendor.cost.time_us - self.other.cost.time_us
 
     @property
-    def sections(self) -> dict[str, list[Row]]:
+    def sections(self) -> dict[str, list[Line]]:
         """The comparison as titled tables, for a terminal and a page alike."""
         vendor, other = self.sides
         longest_us = max(side.cost.time_us for side in self.sides)
 
-        def times(label: str, *times_us: float) -> Row:
+        def times(label: str, *times_us: float) -> Line:
             before, after = map(microseconds, times_us)
-            return Row(label, before, after, tuple(time / longest_us for time in times_us))
+            return Line(label, before, after, tuple(time / longest_us for time in times_us))
 
         pipes = (
             times(f"aiv_{pipe}_time", vendor.cost.pipes[pipe], other.cost.pipes[pipe])
@@ -58,7 +58,7 @@ class Explanation:
                 times("total", vendor.cost.time_us, other.cost.time_us),
                 *pipes,
                 times("bandwidth bound", self.problem.bound_us, self.problem.bound_us),
-                Row("bound by", vendor.bound_by, other.bound_by),
+                Line("bound by", vendor.bound_by, other.bound_by),
             ],
             "Predicted loss (us)": [
                 times(cause, lost_us, other.losses_us[cause])
@@ -66,7 +66,7 @@ class Explanation:
             ],
         }
 
-    def _tiling_rows(self) -> Iterator[Row]:
+    def _tiling_rows(self) -> Iterator[Line]:
         system_bytes = self.problem.operator.system_workspace_bytes(self.problem.chip)
 
         def facts(side: Anatomy) -> Mapping[str, Any]:
@@ -80,7 +80,7 @@ class Explanation:
         knobs = [side.tiling.knobs or {} for side in self.sides]
         for old, new in (knobs, map(facts, self.sides)):
             for name in {**old, **new}:
-                yield Row(name, str(old.get(name, "-")), str(new.get(name, "-")))
+                yield Line(name, str(old.get(name, "-")), str(new.get(name, "-")))
 
 
 def explain(problem: Problem, tiling: AnyTiling) -> Explanation:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, combinations
 from typing import Any, NamedTuple
 
-from autotune.problem import Problem
+from autotune.core.problem import Problem
 
 _MOST_TIED = 3
 """Knobs that are only legal together move as one step. Beyond this many, all that are left do."""

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from autotune.explain.text import spans
-from autotune.problem import AnyTiling, Problem
+from autotune.core.problem import AnyTiling, Problem
+from autotune.core.spelling import spans
 from cost_models.emulator.timeline import TRACKS, Lane, timeline
 
 MAX_SLICES = 20_000

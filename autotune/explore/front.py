@@ -13,12 +13,12 @@ import optuna
 import pandas as pd
 from optuna.distributions import CategoricalDistribution, IntDistribution
 
+from autotune.core.problem import AnyTiling, Problem
+from autotune.core.result import Result
+from autotune.core.spelling import spelled_knobs
 from autotune.explore.start import marked
-from autotune.problem import AnyTiling, Problem
-from autotune.result import Result
-from autotune.search import new_study, search
-from autotune.space import Space
-from autotune.spelling import spelled_knobs
+from autotune.search.space import Space
+from autotune.search.study import new_study, search
 from cost_models.errors import AutotuneError
 from operators.knobs import ladder
 

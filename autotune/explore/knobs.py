@@ -10,12 +10,12 @@ import numpy as np
 import optuna
 import pandas as pd
 
+from autotune.core.problem import Problem
+from autotune.core.result import Result
+from autotune.core.spelling import nearest
 from autotune.explore.start import best_times_us, marked, space_of
-from autotune.problem import Problem
-from autotune.result import Result
-from autotune.search import new_study
-from autotune.space import Space, Table
-from autotune.spelling import nearest
+from autotune.search.space import Space, Table
+from autotune.search.study import new_study
 from cost_models.errors import AutotuneError
 from operators.case import MAX_ELEMENTS
 from operators.knobs import ladder

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
+from autotune.core.problem import AnyTiling
+from autotune.core.result import Result
 from autotune.explain.explanation import unsupported
-from autotune.problem import AnyTiling
-from autotune.result import Result
-from autotune.space import Space
+from autotune.search.space import Space
 
 
 class Marked(NamedTuple):

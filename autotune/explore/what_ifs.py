@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from autotune.core.limits import capped_chip
+from autotune.core.problem import Problem
+from autotune.core.result import Result
+from autotune.core.spelling import spelled_knobs
 from autotune.explore.start import best_times_us, marked, space_of
-from autotune.limits import capped_chip
-from autotune.problem import Problem
-from autotune.result import Result
-from autotune.space import legal_rows
-from autotune.spelling import spelled_knobs
-from autotune.tuning import tune_with
+from autotune.search.tuning import tune_with
 from cost_models.arith import align_down
 from cost_models.chip import Chip, chip_names
 from cost_models.errors import AutotuneError
 from operators.edits import KernelEdit
 from operators.knobs import size_of
+from operators.space import legal_rows
 
 MAX_CHIPS = 32
 _FACTORS = (0.25, 0.5, 0.75, 1, 1.5, 2)

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from autotune.core.problem import AnyTiling, Problem
+from autotune.core.result import Result
 from autotune.exports.tree import json_bytes, write_tree
-from autotune.files import slug
-from autotune.problem import AnyTiling, Problem
-from autotune.records import FORMAT_VERSION, Record, tiling_id
-from autotune.result import Result
+from autotune.store.files import slug
+from autotune.store.records import FORMAT_VERSION, Record, tiling_id
 
 LAUNCH = ("tiling_key", "block_dim", "workspace_bytes", "schedule_mode")
 

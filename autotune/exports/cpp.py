@@ -13,10 +13,10 @@ from typing import Any, NamedTuple, get_type_hints
 
 import jinja2
 
+from autotune.core.result import Result, describe_changes
+from autotune.core.spelling import microseconds
 from autotune.exports.binary import LAUNCH
-from autotune.records import FORMAT_VERSION, digest, tiling_id
-from autotune.result import Result, describe_changes
-from autotune.summary import microseconds
+from autotune.store.records import FORMAT_VERSION, digest, tiling_id
 from cost_models.tensors import ITEM_BYTES
 from operators.case import MAX_RANK
 from operators.registry import AnyOperator, all_operators

@@ -2,11 +2,11 @@
 
 import json
 
+from autotune.core.result import Result, Results, describe_changes
+from autotune.core.spelling import spelled
 from autotune.exports.binary import LAUNCH
-from autotune.files import csv_text
-from autotune.records import FORMAT_VERSION, export_record
-from autotune.result import Result, Results, describe_changes
-from autotune.spelling import spelled
+from autotune.store.files import csv_text
+from autotune.store.records import FORMAT_VERSION, export_record
 
 
 def json_export(results: Results) -> str:

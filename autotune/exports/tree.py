@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from autotune.files import write_whole
-from autotune.records import DAMAGED, FORMAT_VERSION, Record, check_version
+from autotune.store.files import write_whole
+from autotune.store.records import DAMAGED, FORMAT_VERSION, Record, check_version
 from cost_models.errors import AutotuneError
 
 MANIFEST = "manifest.json"

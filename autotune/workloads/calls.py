@@ -8,9 +8,9 @@ from functools import cache
 from operator import itemgetter
 from typing import Any
 
-from autotune.spelling import plain, spelled, whole_numbers
-from autotune.tables import Table
+from autotune.core.spelling import plain, spelled, whole_numbers
 from autotune.workloads.entries import MAX_CASES, Row
+from autotune.workloads.tables import Sheet
 from cost_models.errors import AutotuneError, CaseError
 from operators.case import Call
 from operators.registry import AnyOperator, operator_named
@@ -32,7 +32,7 @@ def is_bench(header: Sequence[str]) -> bool:
     return {"operator", "inputshape"} <= set(header) and not {"caseid", "attrs"}.isdisjoint(header)
 
 
-def profile_rows(table: Table) -> Iterator[Row]:
+def profile_rows(table: Sheet) -> Iterator[Row]:
     """A profile has a row for each launch, so equal rows are counted before they are parsed."""
     header = table.header
     if "ratedfreq" in header:
@@ -88,7 +88,7 @@ def _from_profile(row: Row, engine: str, shapes: str, dtypes: str, outputs: str)
     return _from_call(row, each_shape(shapes), dtypes.split(";"), known_outputs, {})
 
 
-def ttk_rows(table: Table) -> Iterator[Row]:
+def ttk_rows(table: Sheet) -> Iterator[Row]:
     for line, cells in table.rows:
         cell = dict(zip(table.header, cells, strict=False))
         row = Row(cell.get("testcasename", ""), cell.get("opname", ""), {}, where=f"line {line}")

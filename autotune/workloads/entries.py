@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple
 
-from autotune.problem import Problem, check_l2
-from autotune.spelling import plain, whole_number
+from autotune.core.problem import Problem, check_l2
+from autotune.core.spelling import plain, whole_number
 from cost_models.chip import Chip
 from cost_models.errors import AutotuneError, CaseError
 

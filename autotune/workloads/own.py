@@ -5,10 +5,10 @@ import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from autotune.files import csv_text, unescaped
-from autotune.spelling import BLANK, FALSE, plain, spelled
-from autotune.tables import Table
+from autotune.core.spelling import BLANK, FALSE, plain, spelled
+from autotune.store.files import csv_text, unescaped
 from autotune.workloads.entries import Entry, Row
+from autotune.workloads.tables import Sheet
 from cost_models.errors import AutotuneError
 from operators.registry import all_operators, folded
 
@@ -27,7 +27,7 @@ def is_own(header: Sequence[str]) -> bool:
     return {"op", "shape"} <= {_SYNONYMS.get(name, name) for name in header}
 
 
-def own_rows(table: Table) -> Iterator[Row]:
+def own_rows(table: Sheet) -> Iterator[Row]:
     columns = _columns(table.header)
     # People fill FALSE down a whole column, past the rows of operators that have no such flag.
     flags = {field.name for field in _fields() if field.default is False}

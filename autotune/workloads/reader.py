@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 
-from autotune.tables import find_table, open_text
 from autotune.workloads import calls
 from autotune.workloads.entries import Row
 from autotune.workloads.own import is_own, own_rows
+from autotune.workloads.tables import find_table, open_text
 from cost_models.errors import AutotuneError
 from operators.registry import folded
 

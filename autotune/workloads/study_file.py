@@ -10,17 +10,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from autotune.settings import Settings
-from autotune.spelling import flag, nearest, plain, whole_number
-from autotune.tables import open_text
+from autotune.core.settings import ABOUT, Settings
+from autotune.core.spelling import nearest, plain, whole_number
 from autotune.workloads.entries import Row
 from autotune.workloads.reader import MAX_DOCUMENT_BYTES, has_table, locate, read_rows
+from autotune.workloads.tables import open_text
 from cost_models.errors import AutotuneError
 from operators.registry import find_operator
 
 MAX_SWEEP = 4096
-_SETTINGS = tuple(setting.name for setting in dataclasses.fields(Settings))
-_KEYS = ("workload", "encoding", "chips", "l2", "cases", "sweep", *_SETTINGS)
+_KEYS = ("workload", "encoding", "chips", "l2", "cases", "sweep", *ABOUT)
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _ASSIGNMENT = re.compile(r"""^\s*(\[\[?\s*\w+\s*\]\]?\s*(#.*)?$|["']?\w+["']?\s*=)""", re.M)
 
@@ -33,6 +32,11 @@ class Plan:
     chips: Sequence[str] = ()
     l2: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def settings_with(self, given: Mapping[str, Any]) -> Settings:
+        """What is given wins over the file, knob by knob."""
+        knobs = {**self.settings.get("knobs", {}), **(given.get("knobs") or {})}
+        return Settings(**{**self.settings, **given, "knobs": knobs})
 
 
 def read_plan(workload: str, encoding: str | None = None) -> Plan:
@@ -68,14 +72,7 @@ def _plan(given: Mapping[str, Any], folder: Path, encoding: str | None) -> Plan:
     rows = itertools.chain(*(read_rows(path, encoding) for path in paths), typed)
     chips = (str(chip) for chip in _listed(study, "chips"))
     located = [str(folder / chip) if Path(chip).suffix else chip for chip in chips]
-    readers = {"sampler": lambda _, value: plain(value), "full_check": flag}
-    settings: dict[str, Any] = {
-        name: _table(study, name)
-        if name == "knobs"
-        else readers.get(name, whole_number)(name, value)
-        for name, value in study.items()
-        if name in _SETTINGS
-    }
+    settings = {name: value for name, value in study.items() if name in ABOUT}
     Settings(**settings)
     return Plan(_swept(rows, sweeps), located, study.get("l2"), settings)
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 import joblib
 import numpy as np
 
-from autotune.problem import Problem
-from autotune.settings import Settings
-from autotune.summary import columns
+from autotune.core.problem import Problem
+from autotune.core.settings import Settings
+from autotune.views.summary import columns
 from cost_models.tensors import Array
 from operators.registry import all_operators
 from studies.cases import model_problems
-from studies.search.contest import MOST_EVALUATIONS, Contest, Step
+from studies.search.contest import MOST_EVALUATIONS, Contest, Standing
 from studies.search.unpruned import Small, optimum_us, small_cases
 
 PEERS = ("tpe", "cmaes", "random", "genetic")
@@ -25,10 +25,10 @@ _PEER_BUDGET = 15
 """A peer stops at this many times the CPU time that the guided search took on the case."""
 
 
-class Outcome(NamedTuple):
+class Match(NamedTuple):
     name: str
     reference_us: float
-    runs: Mapping[str, Sequence[Sequence[Step]]]
+    runs: Mapping[str, Sequence[Sequence[Standing]]]
 
     def regrets(self, tuner: str) -> list[tuple[Array, Array]]:
         """For each seed, the CPU seconds and the regret after each evaluation."""
@@ -36,7 +36,7 @@ class Outcome(NamedTuple):
         return [(seconds, best / self.reference_us - 1) for seconds, best in steps]
 
 
-def contest(name: str, problem: Problem, small: Small | None, peers: Sequence[str]) -> Outcome:
+def contest(name: str, problem: Problem, small: Small | None, peers: Sequence[str]) -> Match:
     case = Contest(problem)
     runs = {"guided": [case.run("guided", seed, Settings().trials) for seed in range(SEEDS)]}
     case.run("guided", 0, _LONG_SEARCH)
@@ -45,10 +45,10 @@ def contest(name: str, problem: Problem, small: Small | None, peers: Sequence[st
         runs[peer] = [
             case.run(peer, s, cpu_seconds=budget, goal_us=case.best_us) for s in range(SEEDS)
         ]
-    return Outcome(name, min(case.best_us, optimum_us(small) if small else np.inf), runs)
+    return Match(name, min(case.best_us, optimum_us(small) if small else np.inf), runs)
 
 
-def mean_regret(outcomes: Sequence[Outcome], tuner: str, budgets: Array, *, by_cpu: bool) -> Array:
+def mean_regret(outcomes: Sequence[Match], tuner: str, budgets: Array, *, by_cpu: bool) -> Array:
     """At each budget: of evaluations, or of multiples of guided's CPU time on the case."""
     curves = []
     for outcome in outcomes:
@@ -60,7 +60,7 @@ def mean_regret(outcomes: Sequence[Outcome], tuner: str, budgets: Array, *, by_c
     return means
 
 
-def report(outcomes: Sequence[Outcome]) -> list[str]:
+def report(outcomes: Sequence[Match]) -> list[str]:
     trials = Settings().trials
     finals = {o.name: np.mean([regret[-1] for _, regret in o.regrets("guided")]) for o in outcomes}
     goal, multiples = np.mean(list(finals.values())), np.linspace(0.1, _PEER_BUDGET, 150)
@@ -91,10 +91,10 @@ def report(outcomes: Sequence[Outcome]) -> list[str]:
     ]
 
 
-def plot(outcomes: Sequence[Outcome], path: Path) -> None:
+def plot(outcomes: Sequence[Match], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    from autotune.figures import style
+    from autotune.views.figures import style
 
     panels = (
         (

@@ -9,16 +9,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autotune.guided import UNIT
-from autotune.problem import Problem
-from autotune.search import nearest_untried, new_study, sampler_for
-from autotune.settings import Settings
-from autotune.space import Point, Space, legal_chunks
+from autotune.core.problem import Problem
+from autotune.core.settings import Settings
+from autotune.search.guided import UNIT
+from autotune.search.space import Point, Space, legal_chunks
+from autotune.search.study import nearest_untried, new_study, sampler_for
 
 MOST_EVALUATIONS = 1000
 
 
-class Step(NamedTuple):
+class Standing(NamedTuple):
     """Where a search stands after one more evaluation."""
 
     cpu_seconds: float
@@ -42,7 +42,7 @@ class Contest:
             list(legal_chunks(problem, template, Settings()))
         self.listed_seconds = time.process_time() - start - self.priced_seconds
         """A peer pays for listing the space, but not for the analytic model."""
-        self._known: dict[Point, Step] = {}
+        self._known: dict[Point, Standing] = {}
 
     @property
     def best_us(self) -> float:
@@ -55,9 +55,9 @@ class Contest:
         evaluations: int = MOST_EVALUATIONS,
         cpu_seconds: float = np.inf,
         goal_us: float = 0,
-    ) -> list[Step]:
+    ) -> list[Standing]:
         """Search from the baseline until a budget is spent, the goal is met or nothing is left."""
-        steps: list[Step] = []
+        steps: list[Standing] = []
         seen: set[Point] = set()
         owed = self.priced_seconds if tuner == "guided" else self.listed_seconds
         start = time.process_time() - owed
@@ -67,13 +67,13 @@ class Contest:
             if point not in self._known:
                 before = time.process_time()
                 time_us = self.problem.emulate(self.space.tiling(point)).time_us
-                self._known[point] = Step(time.process_time() - before, time_us)
+                self._known[point] = Standing(time.process_time() - before, time_us)
             elif point not in seen:
                 start -= self._known[point].cpu_seconds
             spent, time_us = time.process_time() - start, self._known[point].best_us
             if point not in seen:
                 seen.add(point)
-                steps.append(Step(spent, min(time_us, steps[-1].best_us if steps else np.inf)))
+                steps.append(Standing(spent, min(time_us, steps[-1].best_us if steps else np.inf)))
             ended = len(steps) >= min(evaluations, len(self.space)) or spent > cpu_seconds
             if ended or steps[-1].best_us <= goal_us:
                 raise _Done

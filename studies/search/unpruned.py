@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autotune.problem import AnyTemplate, Problem
-from autotune.settings import Settings
-from autotune.space import Table, as_rows, is_legal, legal_chunks
+from autotune.core.problem import Problem
+from autotune.core.settings import Settings
+from autotune.search.space import Table, legal_chunks
 from cost_models.chip import Chip
 from operators.knobs import Knobs, select
+from operators.space import AnyTemplate, as_rows, is_legal
 
 MOST_EMULATED = 1000
 """Of a template with more legal tilings than this, only the analytic model's best are emulated."""

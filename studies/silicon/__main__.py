@@ -4,7 +4,8 @@ import argparse
 import json
 from pathlib import Path
 
-from autotune.summary import columns, microseconds
+from autotune.core.spelling import microseconds
+from autotune.views.summary import columns
 from cost_models.errors import AutotuneError
 from studies.silicon.runs import SHIPPED, read_runs
 from studies.silicon.scores import scores

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autotune import fitting
-from autotune.summary import columns
+from autotune.measure import fitting
+from autotune.views.summary import columns
 from cost_models.chip import Chip, Parameter, Rates
 from cost_models.tensors import Array
 from studies.silicon.runs import Run, read_runs
@@ -136,7 +136,7 @@ def left_out(runs: Sequence[Run]) -> tuple[list[float], list[float]]:
 def plot(runs: Sequence[Run], predicted_us: Sequence[float], path: Path) -> None:
     from matplotlib.figure import Figure
 
-    from autotune.figures import style
+    from autotune.views.figures import style
 
     measured = np.array([run.measured_us for run in runs])
     with style.drawing():

@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from autotune.spelling import dtype_name, whole_number, whole_numbers
+from autotune.core.keywords import dtype_name
+from autotune.core.spelling import whole_number, whole_numbers
 from cost_models import banks, instructions
 from cost_models.arith import SECTOR_BYTES, align_up, cdiv
 from cost_models.chip import Chip

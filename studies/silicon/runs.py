@@ -7,9 +7,9 @@ from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
-from autotune.problem import Problem
-from autotune.spelling import plain
-from autotune.tables import find_table, open_text
+from autotune.core.problem import Problem
+from autotune.core.spelling import plain
+from autotune.workloads.tables import find_table, open_text
 from cost_models import analytic, emulator
 from cost_models.arith import Amount
 from cost_models.chip import Chip, Rates

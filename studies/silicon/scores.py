@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from autotune.accuracy import Agreement, agreement
+from autotune.measure.accuracy import Agreement, agreement
 from studies.silicon.runs import Run
 
 

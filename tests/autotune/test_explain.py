@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 from autotune import Problem, tune
-from autotune.checking import decoded
+from autotune.core.spelling import spans
 from autotune.explain import explain, perfetto
 from autotune.explain.anatomy import PENALTIES, anatomy
-from autotune.explain.text import as_text, spans
+from autotune.search.checking import decoded
 from autotune.testing import example_problem, example_tilings
+from autotune.views.explanation import as_text
 from cost_models.emulator.timeline import timeline
 from operators.registry import all_operators
 

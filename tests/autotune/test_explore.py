@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 from autotune import Chip, Problem, TilingError, explore, tune
-from autotune.figures import landscapes, trade_offs, what_ifs
-from autotune.figures.style import drawing, rendered
 from autotune.testing import example_problem
+from autotune.views.figures import landscapes, trade_offs, what_ifs
+from autotune.views.figures.style import drawing, rendered
 from cost_models import emulator
 from operators.not_equal.stream import Stream
 from operators.registry import all_operators

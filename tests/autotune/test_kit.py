@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 
 import autotune
-from autotune.measuring import kit_script
-from autotune.measuring.calibration import calibrate
-from autotune.measuring.kit import KitCase, kit_case, write_kit
+from autotune.measure import kit_script
+from autotune.measure.calibration import calibrate
+from autotune.measure.kit import KitCase, kit_case, write_kit
 from autotune.testing import example_problem
 from cost_models.tensors import numpy_dtype
 from operators.registry import all_operators

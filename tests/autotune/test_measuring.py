@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import autotune
-from autotune.folder import Folder
-from autotune.measuring.store import stored
-from autotune.records import tiling_id
+from autotune.store.folder import Folder
+from autotune.store.measurements import stored
+from autotune.store.records import tiling_id
 
 pytestmark = pytest.mark.usefixtures("no_overview")
 

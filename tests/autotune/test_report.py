@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from autotune import Problem, Results, tune
-from autotune.report import page
-from autotune.result import Failure
+from autotune.core.result import Failure
 from autotune.testing import example_problem
+from autotune.views.report import page
 from operators.registry import all_operators
 
 MARKUP = "<b id=injected>路由</b> & <script>document.title='run'</script>"

@@ -15,7 +15,7 @@ import pytest
 from optuna.storages.journal import JournalFileBackend
 
 import autotune
-from autotune.folder import Folder
+from autotune.store.folder import Folder
 
 ROOT = Path(__file__).parents[2]
 CASES = 8

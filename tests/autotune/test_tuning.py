@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from autotune import AutotuneError, CaseError, Chip, KernelFault, Problem, TilingError, tune
-from autotune.checking import check
-from autotune.settings import SAMPLERS, Settings
-from autotune.space import Point, Space
+from autotune.core.settings import SAMPLERS, Settings
+from autotune.search.checking import check
+from autotune.search.space import Point, Space
 
 GATHER = {"shape": (6, 300, 200), "index_shape": (6, 150, 200), "axis": 1, "dtype": "float16"}
 PROBLEM = Problem("gather_elements", **GATHER)

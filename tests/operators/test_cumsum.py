@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from autotune import CaseError, Chip, KernelFault, Problem, TilingError, tune
-from autotune.checking import decoded, mismatch
-from autotune.settings import Settings
-from autotune.space import legal_chunks
+from autotune.core.settings import Settings
+from autotune.search.checking import decoded, mismatch
+from autotune.search.space import legal_chunks
 from cost_models.copies import MAX_BURSTS
 from operators.cumsum.rounds import most_bursts
 from operators.knobs import select

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from autotune import CaseError, KernelFault, Problem, TilingError, tune
-from autotune.checking import mismatch
+from autotune.search.checking import mismatch
 from tests.reference import check_kernel_run, launch_of, lines, problem_of
 
 

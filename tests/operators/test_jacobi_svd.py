@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 from autotune import CaseError, Chip, KernelFault, Problem, TilingError, tune
-from autotune.checking import decoded, mismatch
-from autotune.settings import Settings
-from autotune.space import Space, is_legal
+from autotune.core.settings import Settings
+from autotune.search.checking import decoded, mismatch
+from autotune.search.space import Space
 from cost_models.emulator import Launch, emulate
 from cost_models.instructions import ops
 from operators.jacobi_svd.schedule import itineraries, stages_for
 from operators.knobs import select
+from operators.space import is_legal
 from tests.reference import check_kernel_run, launch_of, lines, problem_of
 
 FAULT_CODES = {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from autotune import CaseError, Chip, KernelFault, Problem, TilingError, tune
-from autotune.checking import decoded, mismatch
+from autotune.search.checking import decoded, mismatch
 from operators.case import Call
 from operators.transpose import OPERATOR
 from operators.transpose.case import TransposeCase

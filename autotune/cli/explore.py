@@ -1,0 +1,195 @@
+"""The `explore` commands. Each prints a table and draws it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from autotune.cli import options as o
+from autotune.cli.subject import Subject
+from cost_models.errors import AutotuneError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+    from autotune.core.result import Result
+
+app = typer.Typer(no_args_is_help=True, help="Explore the design space around one case.")
+
+_MOST_PRINTED = 40
+_VARIED = {"ub": "ub_bytes", "bandwidth": "hbm_rate"}
+
+
+@dataclass(frozen=True)
+class Files:
+    output: Annotated[
+        Path | None,
+        Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="A .png, .svg or .pdf. [default: out/COMMAND.png]",
+        ),
+    ] = None
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Save the whole table.")] = None
+
+    def __post_init__(self) -> None:
+        from autotune.views.figures.style import format_of
+
+        if self.output:
+            format_of(self.output)  # before the work, not after it
+
+    def show(
+        self,
+        result: "Result",
+        table: "DataFrame",
+        draw: "Callable[[DataFrame, Result], Figure]",
+        printed: "DataFrame | None" = None,
+    ) -> None:
+        from autotune.store.files import write_whole
+        from autotune.views.figures.style import drawing, save
+
+        output = self.output or Path("out") / f"{draw.__name__}.png"
+        with drawing():
+            save(draw(table, result), output)
+        if self.csv:
+            write_whole(self.csv, table.to_csv(index=False, lineterminator="\n"))
+        printed = table if printed is None else printed
+        print(result.problem, *_lines(printed), sep="\n", flush=True)
+        if len(printed) < len(table) and not self.csv:
+            o.tell(f"These are {len(printed)} of {len(table)} rows; --csv saves them all")
+        o.tell(f"Wrote {output}" + (f" and {self.csv}" if self.csv else ""))
+
+
+@app.command()
+@o.flattened
+def landscape(
+    subject: Subject,
+    files: Files,
+    over: Annotated[
+        list[str] | None,
+        Option(
+            metavar="KNOB[=8..64]",
+            help="A knob to vary; give one or two. [default: the two that matter most]",
+        ),
+    ] = None,
+    around: Annotated[str, Option(help="Hold the other knobs as in: tuned or vendor.")] = "tuned",
+    points: Annotated[int, Option(help="Values of each knob, up to 128.")] = 32,
+) -> None:
+    """The time over one or two knobs, with the illegal regions."""
+    from autotune import explore
+    from autotune.views.figures import landscapes
+
+    knobs = [text.partition("=")[0].strip().replace("-", "_") for text in over or ()]
+    bounded = o.assignments("--over", (text for text in over or () if "=" in text))
+    ranges = {name: _ends(name, text) for name, text in bounded.items()}
+    result = subject.result()
+    table = explore.landscape(result, *knobs, around=around, ranges=ranges, points=points)
+    fastest = table["predicted_us"].rank(method="first") <= _MOST_PRINTED // 4
+    brief = table[fastest | table["mark"].notna()].sort_values("predicted_us")
+    files.show(result, table, landscapes.landscape, brief if len(table) > _MOST_PRINTED else None)
+
+
+@app.command()
+@o.flattened
+def importance(subject: Subject, files: Files) -> None:
+    """Which knobs matter."""
+    from autotune import explore
+    from autotune.views.figures import trade_offs
+
+    result = subject.result()
+    files.show(result, explore.importance(result), trade_offs.importance)
+
+
+@app.command()
+@o.flattened
+def pareto(
+    subject: Subject,
+    files: Files,
+    caps: o.CapFlags,
+    trials: Annotated[int, Option(help="Budgets to try, up to 500.")] = 32,
+) -> None:
+    """The Pareto front of time against cores, UB and workspace."""
+    from dataclasses import replace
+
+    from autotune import explore
+    from autotune.search.tuning import tune_with
+    from autotune.views.figures import trade_offs
+
+    result = subject.result()
+    if caps:
+        result = tune_with(result.problem, replace(result.settings, **caps))
+    table = explore.pareto(result, trials)
+    files.show(result, table, trade_offs.pareto, table[table["on_front"] | table["mark"].notna()])
+
+
+@app.command()
+@o.flattened
+def hardware(
+    subject: Subject,
+    files: Files,
+    vary: Annotated[
+        str, Option(help="cores, ub (bytes), bandwidth (TB/s), chip, or a timing parameter.")
+    ] = "cores",
+    values: Annotated[
+        str | None,
+        Option(metavar="A,B,...", help="Up to 32. [default: a quarter to twice the chip's own]"),
+    ] = None,
+) -> None:
+    """Vendor and tuned time as the hardware varies, tuned again at each point."""
+    from autotune import explore
+    from autotune.views.figures import what_ifs
+
+    texts = [text.strip() for text in values.split(",")] if values else []
+    wanted = texts if vary == "chip" else [_number(text) for text in texts]
+    result = subject.result()
+    files.show(result, explore.hardware(result, _VARIED.get(vary, vary), wanted), what_ifs.hardware)
+
+
+@app.command()
+@o.flattened
+def kernel(subject: Subject, files: Files) -> None:
+    """What an edit to the kernel would bring. These are never exported."""
+    from autotune import explore
+    from autotune.views.figures import what_ifs
+
+    result = subject.result()
+    table = explore.kernel_edits(result)
+    files.show(result, table, what_ifs.kernel)
+    if table["needs_kernel_edit"].any():
+        print("A row that needs a kernel edit is no tiling: the vendor's kernel cannot run it.")
+    else:
+        print(f"None of the kernel edits that {result.problem.op} offers applies to this case.")
+
+
+def _ends(name: str, text: str) -> list[int]:
+    from autotune.core.spelling import whole_number
+
+    if len(ends := text.split("..")) != 2:
+        raise AutotuneError(f"--over takes a range such as {name}=8..64, not {text!r}")
+    return [whole_number(name, end) for end in ends]
+
+
+def _number(text: str) -> float:
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise AutotuneError(f"--values takes numbers, such as 8,16,32, not {text!r}") from None
+
+
+def _lines(table: "DataFrame") -> list[str]:
+    from autotune.views.summary import columns
+
+    def cell(value: object) -> str:
+        if isinstance(value, bool):
+            return "yes" if value else "no"
+        return f"{value:,.2f}" if isinstance(value, float) else str(value)
+
+    table = table.dropna(axis="columns", how="all")
+    align = "".join(">" if kind.kind in "if" else "<" for kind in table.dtypes)
+    cells = table.astype(object).map(cell, na_action="ignore").fillna("-")
+    return columns(list(table.columns), cells.to_numpy().tolist(), align)

@@ -1,0 +1,64 @@
+"""The `list` command."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument
+
+
+class Topic(StrEnum):
+    OPERATORS = "operators"
+    CHIPS = "chips"
+    STUDIES = "studies"
+
+
+def list_(topic: Annotated[Topic | None, Argument(help="Only this part.")] = None) -> None:
+    """List the operators with their knobs, the chips and the ready-made studies."""
+    parts = {Topic.OPERATORS: _operators, Topic.CHIPS: _chips, Topic.STUDIES: _studies}
+    print("\n\n".join("\n".join(parts[each]()) for each in ([topic] if topic else parts)))
+
+
+def _operators() -> Iterator[str]:
+    from autotune.views.summary import columns
+    from operators.registry import all_operators
+
+    yield "Operators"
+    for operator in all_operators().values():
+        keywords = ", ".join(field.name for field in dataclasses.fields(operator.case_type))
+        yield f"\n  {operator.name} ({keywords})"
+        yield f"    dtypes: {', '.join(operator.case_type.DTYPES)}"
+        yield f"    chips: {', '.join(operator.families)}; by default {operator.default_chip}"
+        for template in operator.templates:
+            yield f"    template {template.name}: {', '.join(knob.name for knob in template.knobs)}"
+        knobs = dict.fromkeys(
+            knob[:2] for template in operator.templates for knob in template.knobs
+        )
+        yield from (f"    {line}" for line in columns(["knob", "meaning"], knobs, "<<"))
+
+
+def _chips() -> Iterator[str]:
+    from autotune.views.summary import columns
+    from cost_models.chip import Chip, chip_names
+
+    header = ["name", "arch", "cores", "MHz", "UB bytes", "L2 MiB", "HBM TB/s", "HBM figure"]
+    rows = []
+    for chip in map(Chip.load, chip_names()):
+        hbm = next(parameter for parameter in chip.parameters if parameter.name == "hbm_rate")
+        sizes = chip.ub_bytes, chip.l2_bytes // 2**20
+        rows.append(
+            [chip.name, chip.arch, chip.cores, chip.mhz, *sizes, f"{hbm.value:.2f}", hbm.evidence]
+        )
+    yield "Chips (--chip also takes a CANN platform .ini, or a calibrated .json)\n"
+    yield from (f"  {line}" for line in columns(header, rows, "<>>>>>><"))
+
+
+def _studies() -> Iterator[str]:
+    from autotune.workloads import read_plan, ready_made
+
+    yield "Ready-made studies\n"
+    for name, path in ready_made().items():
+        ops = Counter(row.op for row in read_plan(str(path)).rows)
+        yield f"  {name}: {ops.total()} cases ({', '.join(f'{n} {op}' for op, n in ops.items())})"

@@ -1,0 +1,92 @@
+"""The `measure` command."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from autotune.cli import options as o
+from cost_models.errors import AutotuneError
+
+if TYPE_CHECKING:
+    pass
+
+
+def measure(
+    study: Annotated[Path, Argument(metavar="DIR", help="A study folder.")],
+    kit: Annotated[
+        Path | None, Option(metavar="PATH", help="Write a kit to run on a machine with a card.")
+    ] = None,
+    import_: Annotated[
+        Path | None,
+        Option("--import", metavar="PATH", help="Read msprof op's folders, or a CSV of times."),
+    ] = None,
+    finalists: Annotated[
+        int, Option(min=1, help="Tilings of each case in the kit, beside the vendor's.")
+    ] = 4,
+    encoding: o.Encoding = None,
+) -> None:
+    """Time the best tilings on a card, and let those times decide."""
+    if kit and not import_:
+        _write_kit(study, kit, finalists)
+    elif import_ and not kit:
+        _import(study, import_, encoding)
+    else:
+        raise AutotuneError("give either --kit PATH, to write a kit, or --import PATH")
+
+
+def _write_kit(study: Path, root: Path, finalists: int) -> None:
+    from autotune.api import load
+    from autotune.measure.kit import kit_case, obstacle, write_kit
+
+    results = load(study)
+    obstacles = {result.name: reason for result in results if (reason := obstacle(result))}
+    cases = [kit_case(result, finalists) for result in results if result.name not in obstacles]
+    if not cases:
+        why = next(iter(obstacles.values()), "none is tuned")
+        raise AutotuneError(f"{study} has no case that can be measured: {why}")
+    write_kit(cases, root)
+    o.tell_failures(results.failed)
+    for name, reason in obstacles.items():
+        o.tell(f"left out: {name}: {reason}")
+    o.tell(
+        f"Wrote {sum(len(case.tilings) for case in cases)} tilings of {len(cases)} cases to {root}."
+        f"\nOn the machine with the card: python3 {root / 'run.py'} KERNELS"
+        f"\nThen here: autotune measure {study} --import {root}"
+    )
+
+
+def _import(study: Path, path: Path, encoding: str | None) -> None:
+    from autotune.api import load
+    from autotune.measure.accuracy import agreement
+    from autotune.measure.importer import read_times
+    from autotune.measure.settling import settle
+    from autotune.store.folder import Folder
+    from autotune.store.measurements import add_new
+    from autotune.views.summary import summary
+
+    if study.is_file():
+        raise AutotuneError(f"{study} is a file, but measurements are kept in the study's folder")
+    runs, skipped = read_times(path, load(study), encoding)
+    if not runs:
+        more = f" (nor can {len(skipped) - 1} more rows be used)" if skipped[1:] else ""
+        raise AutotuneError(f"{skipped[0].where}: {skipped[0].reason}{more}")
+    folder = Folder(study)
+    with folder.writing():
+        new = add_new(folder, runs)
+        settle(folder)
+        results = folder.results()
+        groups = [result.compared_us for result in results]
+        print(summary(results))
+        print(f"The model against every measured tiling: {agreement(groups)}", flush=True)
+        o.tell(f"Imported {len(new)} new runs; {len(runs) - len(new)} were already there.")
+        for where, reason in skipped:
+            o.tell(f"not imported: {where}: {reason}")
+        if slow := sum(run.throttled for run in runs):
+            o.tell(
+                f"warning: {slow} runs were below the card's rated frequency; "
+                "they count only for tilings that have no other run"
+            )
+        o.leave_overview(results, study)
+    raise typer.Exit(1 if skipped else 0)

@@ -1,0 +1,234 @@
+"""A problem: one case of an operator on one chip, and everything that can be asked of it."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from autotune.core.keywords import describe, read_case
+from autotune.core.settings import Settings
+from autotune.core.spelling import spelled, whole_number
+from cost_models import analytic, emulator
+from cost_models.arith import Amount
+from cost_models.chip import Chip, Rates
+from cost_models.copies import Footprint, bandwidth_bound_us
+from cost_models.cost import Cost
+from cost_models.errors import CaseError, TilingError
+from cost_models.tensors import Array
+from operators.case import MAX_ELEMENTS, Case
+from operators.knobs import Knobs, first_broken
+from operators.registry import AnyOperator, find_operator
+from operators.space import AnyTemplate, as_rows, knobs_in, legal_rows
+from operators.tiling import Tiling
+
+AnyTiling: TypeAlias = Tiling[Any]
+
+
+@dataclass(frozen=True, init=False)
+class Problem:
+    op: str
+    case: Case
+    chip: Chip
+    l2: str
+    """L2 starts "cold", flushed as msprof leaves it, or "warm", holding the tensors."""
+
+    def __init__(
+        self, op: str, *, chip: str | Path | Chip | None = None, l2: str = "cold", **case: Any
+    ) -> None:
+        operator = find_operator(op)
+        chip = Chip.load(operator.default_chip if chip is None else chip)
+        if chip.family not in operator.families:
+            raise CaseError(
+                f"the {operator.name} kernel is not built for {chip.name}; "
+                f"use a chip of the {' or '.join(operator.families)} family"
+            )
+        check_l2(l2)
+        parsed = read_case(operator.name, operator.case_type, case)
+        vars(self).update(op=operator.name, case=parsed, chip=chip, l2=l2)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Problem, chip=self.chip, l2=self.l2, **self.keywords), (self.op,)
+
+    def __str__(self) -> str:
+        return f"{self.op} {describe(self.case)} on {self.chip.name}"
+
+    @property
+    def name(self) -> str:
+        """What a case is called when the user gave it no name."""
+        return f"{self.op}_{spelled('shape', self.case.shape)}_{self.case.dtype}"
+
+    @cached_property
+    def operator(self) -> AnyOperator:
+        return find_operator(self.op)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """The case, as `Problem` takes it."""
+        return dataclasses.asdict(self.case)
+
+    def with_case(self, case: Case) -> "Problem":
+        return Problem(self.op, chip=self.chip, l2=self.l2, **dataclasses.asdict(case))
+
+    def with_chip(self, chip: Chip) -> "Problem":
+        return Problem(self.op, chip=chip, l2=self.l2, **self.keywords)
+
+    # Tilings
+
+    def heuristic(self) -> AnyTiling:
+        """The vendor's tiling, faults included."""
+        return self.operator.heuristic(self.case, self.chip)
+
+    def baseline(self) -> AnyTiling | None:
+        """The vendor's tiling or its smallest repair; None if no tiling computes the case."""
+        return self._baseline
+
+    @cached_property
+    def _baseline(self) -> AnyTiling | None:
+        return self.operator.baseline(self.case, self.chip)
+
+    def tiling(self, **knobs: Any) -> AnyTiling:
+        """The tiling with these knob values. Those left out are the baseline's."""
+        baseline = self.baseline()
+        given = (baseline.knobs if baseline else None) or {}
+        first = self.operator.templates[0].name
+        template = self.template(knobs.pop("template", given.get("template", first)))
+        names = [knob.name for knob in template.knobs]
+        if unknown := [name for name in knobs if name not in names]:
+            raise TilingError(
+                f"{template.name} has no knob {unknown[0]}; it has {', '.join(names)}"
+            )
+        values = {name: given[name] for name in names if name in given} | _whole_numbers(knobs)
+        if missing := [name for name in names if name not in values]:
+            raise TilingError(f"{template.name} also needs {', '.join(missing)}")
+        if baseline and given == {"template": template.name, **values}:
+            return baseline  # with the vendor's own buffer sizes and unused fields
+        if broken := self.broken_rule(template, values):
+            raise TilingError(f"illegal {template.name} tiling: {broken}")
+        return template.tiling(self.case, self.chip, values)
+
+    def template(self, name: str) -> AnyTemplate:
+        templates = {template.name: template for template in self.operator.templates}
+        if name not in templates:
+            raise TilingError(f"{self.op} has no template {name!r}; it has {', '.join(templates)}")
+        return templates[name]
+
+    def broken_rule(self, template: AnyTemplate, knobs: Knobs) -> str | None:
+        for name, _, least in template.knobs:
+            if not least <= knobs[name] <= MAX_ELEMENTS:
+                return f"{name} is {knobs[name]}, outside {least} to 2^40"
+        return first_broken(template.rules(self.case, self.chip, knobs))
+
+    def decode(
+        self, data: bytes, *, tiling_key: int, block_dim: int, workspace_bytes: int
+    ) -> AnyTiling:
+        """A tiling from raw bytes. Only the key and the length are checked: emulate it."""
+        structs = self.operator.structs
+        if tiling_key not in structs:
+            keys = ", ".join(map(str, structs))
+            raise TilingError(f"{self.op} has no tiling key {tiling_key}; it has {keys}")
+        if len(data) != (size := structs[tiling_key].size_bytes()):
+            raise TilingError(
+                f"key {tiling_key} takes {size} bytes of tiling data, not {len(data)}"
+            )
+        struct = structs[tiling_key].from_bytes(data)
+        mode = self.operator.schedule_mode(tiling_key)
+        return Tiling(int(tiling_key), int(block_dim), int(workspace_bytes), struct, mode)
+
+    def knobs_of(self, tiling: AnyTiling) -> dict[str, Any]:
+        """A tiling's knobs or, if it was decoded, the legal ones nearest to its fields."""
+        if knobs := tiling.knobs:
+            return knobs
+        self.emulate(tiling)  # fields that make no sense fault here, with a reason
+        template = self.operator.template_of(tiling)
+        found = _whole_numbers(template.recover(self.case, self.chip, tiling))
+        if broken := self.broken_rule(template, found):
+            raise TilingError(f"no legal {template.name} knobs describe these bytes: {broken}")
+        return {"template": template.name, **found}
+
+    def sample(self, n: int, seed: int = 0) -> list[AnyTiling]:
+        """Up to n distinct legal tilings, spread evenly over the templates."""
+        rng, queues = np.random.default_rng(Settings(seed=seed).seed), []
+        for template in self.operator.templates:
+            tables = template.space(self.case, self.chip)
+            chunks = legal_rows(self.case, self.chip, template, tables)
+            if rows := [as_rows(template, chunk) for chunk in chunks]:
+                queues.append(map(partial(knobs_in, template), rng.permutation(np.vstack(rows))))
+        found: dict[AnyTiling, None] = {}
+        while queues and len(found) < n:
+            queue = queues.pop(0)
+            if knobs := next(queue, None):
+                found[self.tiling(**knobs)] = None
+                queues.append(queue)
+        return list(found)
+
+    # Costs
+
+    def estimate(self, tiling: AnyTiling) -> Cost:
+        """The analytic model's prediction."""
+        return analytic.estimate(self.work(tiling), self.footprint, self.chip)
+
+    def work(self, tiling: AnyTiling) -> analytic.Work:
+        knobs = self.knobs_of(tiling)
+        return self.template(knobs["template"]).work(self.case, self.chip, knobs)
+
+    def price_us(self, template: AnyTemplate, knobs: Knobs, rates: Rates | None = None) -> Amount:
+        """The analytic time of a table of tilings, or of one tiling at arrays of rates."""
+        return self.price_work_us(template.work(self.case, self.chip, knobs), rates)
+
+    def price_work_us(self, work: analytic.Work, rates: Rates | None = None) -> Amount:
+        return analytic.breakdown(work, self.footprint, self.chip, rates).total / self.chip.mhz
+
+    def emulate(
+        self, tiling: AnyTiling, inputs: Sequence[Array] | None = None, *, every_core: bool = False
+    ) -> Cost:
+        """The emulator's prediction. With inputs it takes every step, and adds the outputs.
+
+        Without, it checks the bounds of one core of each kind, or of all if `every_core` is set.
+        """
+        launch, warm = self.launch(tiling), self.footprint.warm
+        return emulator.emulate(launch, self.chip, inputs, warm=warm, every_core=every_core)
+
+    def record(self, tiling: AnyTiling) -> emulator.Run:
+        """What the kernel issues, which can be timed again at other rates or laid out in time."""
+        return emulator.record(self.launch(tiling), self.chip, warm=self.footprint.warm)
+
+    def launch(self, tiling: AnyTiling) -> emulator.Launch:
+        if type(tiling.struct) is not self.operator.structs.get(tiling.tiling_key):
+            raise TilingError(f"this is not a tiling of {self.op} with key {tiling.tiling_key}")
+        kernel = self.operator.template_of(tiling).kernel
+        return emulator.Launch(
+            partial(kernel, key=tiling.tiling_key, fields=tiling.struct, dtype=self.case.dtype),
+            self.case.inputs,
+            self.case.outputs,
+            tiling.block_dim,
+            tiling.workspace_bytes - self.operator.system_workspace_bytes(self.chip),
+            self.operator.cores_per_block,
+        )
+
+    @property
+    def bound_us(self) -> float:
+        """The bandwidth bound, which no tiling can beat."""
+        written = sum(tensor.size_bytes for tensor in self.case.outputs)
+        read = self.case.least_read_bytes
+        return bandwidth_bound_us(read, written, self.chip, warm=self.footprint.warm)
+
+    @cached_property
+    def footprint(self) -> Footprint:
+        sizes = {t.name: t.size_bytes for t in self.case.inputs + self.case.outputs}
+        return Footprint(sizes, warm=self.l2 == "warm")
+
+
+def check_l2(l2: str) -> None:
+    if l2 not in ("cold", "warm"):
+        raise CaseError(f"l2 must be cold or warm, not {l2!r}")
+
+
+def _whole_numbers(knobs: Mapping[str, Any]) -> dict[str, int]:
+    try:
+        return {name: whole_number(name, value) for name, value in knobs.items()}
+    except CaseError as error:
+        raise TilingError(str(error)) from None

@@ -1,0 +1,118 @@
+"""Hardware in the loop: the user's command times each trial, and the study folder remembers."""
+
+import math
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from autotune.core.problem import AnyTiling, Problem
+from autotune.exports.binary import LAUNCH
+from autotune.measure.kit import KitCase, write_kit
+from autotune.store.folder import Folder
+from autotune.store.measurements import Measurement, append, stored
+from autotune.store.records import digest, tiling_id
+from cost_models.errors import AutotuneError
+
+_QUOTED_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class Command:
+    """A `Measure`. It runs without a shell, and learns of the trial from its environment."""
+
+    words: tuple[str, ...]
+    timeout_s: float
+    folder: Folder
+
+    @staticmethod
+    def parse(text: str, timeout_s: float, folder: Folder) -> "Command":
+        try:
+            words = tuple(shlex.split(text))
+        except ValueError as error:
+            raise AutotuneError(f"cannot read the --measure command: {error}") from None
+        if not words or not shutil.which(words[0]):
+            raise AutotuneError(f"--measure needs a program that can be run, not {text!r}")
+        if not 0 < timeout_s < math.inf:
+            raise AutotuneError(f"--measure-timeout must be above 0 seconds, not {timeout_s:g}")
+        return Command(words, timeout_s, folder)
+
+    def __str__(self) -> str:
+        """A digest, since study folders get shared and a command may hold a password."""
+        return digest(self.words)
+
+    def __call__(self, problem: Problem, tiling: AnyTiling) -> tuple[float, ...]:
+        identity = tiling_id(problem, tiling)
+        if identity not in self._known:
+            try:
+                times_us = self._run(problem, tiling)
+            except AutotuneError as error:
+                failure = Measurement(identity, (), command=str(self), failure=str(error))
+                append(self.folder, [failure])
+                raise
+            append(self.folder, [Measurement(identity, times_us, command=str(self))])
+            self._known[identity] = times_us
+        return self._known[identity]
+
+    @cached_property
+    def _known(self) -> dict[str, tuple[float, ...]]:
+        """A failure is not among them: the card may only have been busy."""
+        own = (each for each in stored(self.folder) if each.command == str(self))
+        return {each.tiling: each.times_us for each in own if each.times_us}
+
+    def _run(self, problem: Problem, tiling: AnyTiling) -> tuple[float, ...]:
+        with tempfile.TemporaryDirectory(prefix="autotune_") as name:
+            kit = Path(name)
+            write_kit([KitCase("case", problem, {"trial": tiling})], kit)
+            environment = {
+                "AUTOTUNE_KIT": name,
+                "AUTOTUNE_TILING": str(kit / "cases/case/trial/tiling.bin"),
+                "AUTOTUNE_LAUNCH": str(kit / "cases/case/trial/launch.json"),
+                **{f"AUTOTUNE_{value.upper()}": str(getattr(tiling, value)) for value in LAUNCH},
+            }
+            status = self._wait(environment, kit / "out", kit / "err")
+            printed, complaint = _last_line(kit / "out"), _last_line(kit / "err")
+        if status:
+            said = (complaint or printed)[:_QUOTED_CHARACTERS]
+            raise AutotuneError(f"the command ended with status {status}: {said!r}")
+        return _times_us(printed)
+
+    def _wait(self, environment: dict[str, str], out: Path, err: Path) -> int:
+        # Files, not pipes: a process that the command leaves running would hold a pipe open.
+        with out.open("wb") as stdout, err.open("wb") as stderr:
+            process = subprocess.Popen(
+                self.words,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                env=os.environ | environment,
+                start_new_session=True,
+            )
+        try:
+            return process.wait(self.timeout_s)
+        except subprocess.TimeoutExpired:
+            raise AutotuneError(f"the command took over {self.timeout_s:g} s") from None
+        finally:
+            if process.poll() is None:  # its children would keep the card busy
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+
+
+def _last_line(path: Path) -> str:
+    return path.read_text(errors="replace").strip().rpartition("\n")[2]
+
+
+def _times_us(line: str) -> tuple[float, ...]:
+    try:
+        times_us = tuple(map(float, line.split()))
+    except ValueError:
+        times_us = ()
+    if not times_us or not all(0 < time_us < math.inf for time_us in times_us):
+        shown = line[:_QUOTED_CHARACTERS]
+        raise AutotuneError(f"the command's last line is {shown!r}, not times in microseconds")
+    return times_us

@@ -1,0 +1,188 @@
+"""Reading times, from `msprof op` folders or a plain CSV, and finding the tilings they are of."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from autotune.core.result import Result, Results
+from autotune.core.spelling import BLANK, plain
+from autotune.store.measurements import Measurement
+from autotune.store.records import digest, tiling_id
+from autotune.workloads.tables import Sheet, find_table, open_text
+from cost_models.errors import AutotuneError
+
+_PROFILES = "OpBasicInfo*.csv"
+_DURATION = "taskdurationus"
+_TIME_COLUMN = re.compile(r"(time|measured|(task)?duration)[u\N{GREEK SMALL LETTER MU}]s\d*")
+_UNIT = re.compile(r"\s*[u\N{GREEK SMALL LETTER MU}]s$")
+_ID = re.compile(r"t[0-9a-f]{16}")
+
+
+class Skipped(NamedTuple):
+    where: str
+    reason: str
+
+
+class _Target(NamedTuple):
+    """A tiling of the study, as a profile shows it."""
+
+    case: str
+    vendor_type: str
+    tiling_key: int
+    block_dim: int
+
+
+class Imported(NamedTuple):
+    measurements: list[Measurement]
+    skipped: list[Skipped]
+
+
+class _BadRow(Exception):
+    pass
+
+
+def read_times(path: Path, results: Results, encoding: str | None = None) -> Imported:
+    """One measurement for each run. A row that cannot be used is named, and costs no other."""
+    if not path.exists():
+        raise AutotuneError(f"{path} does not exist: give msprof's output or a CSV of times")
+    targets = {key: target for result in results for key, target in _targets(result)}
+    if not path.is_dir():
+        found = list(_read(path, targets, encoding))
+    else:
+        found = []
+        for file in [*sorted(path.rglob(_PROFILES)), *path.glob("times.csv")]:
+            try:
+                found += _read(file, targets, encoding)
+            except AutotuneError as error:  # such as the empty file of a run that was killed
+                found.append(Skipped(str(file), str(error).removeprefix(f"{file} ")))
+    if not found:
+        what = "no OpBasicInfo.csv, and no times.csv with a time" if path.is_dir() else "no time"
+        raise AutotuneError(f"{path} holds {what}")
+    skipped = [each for each in found if isinstance(each, Skipped)]
+    return Imported([each for each in found if isinstance(each, Measurement)], skipped)
+
+
+def _targets(result: Result) -> Iterator[tuple[str, _Target]]:
+    vendor_type = result.problem.operator.vendor_type
+    for tiling in (trial.tiling for trial in result.trials):
+        target = _Target(result.name, vendor_type, tiling.tiling_key, tiling.block_dim)
+        yield tiling_id(result.problem, tiling), target
+
+
+def _read(
+    path: Path, targets: Mapping[str, _Target], encoding: str | None
+) -> Iterator[Measurement | Skipped]:
+    with open_text(path, encoding) as file:
+        table = find_table(file, lambda header: _is_plain(header) or _is_profile(header))
+        if table is None:
+            raise AutotuneError(
+                f"{path} has neither the columns tiling and time_us, as a kit's times.csv does, "
+                "nor msprof's Op Name and Task Duration(us)"
+            )
+        seen: Counter[tuple[str, float]] = Counter()
+        for line, cells in table.rows:
+            if cells[0].startswith("#") and not any(_ID.fullmatch(plain(c)) for c in cells):
+                continue
+            try:
+                if _is_plain(table.header):
+                    # Equal times in one file are repeats, and in two imports the same run.
+                    for tiling, time_us in _plain_row(table, cells, targets):
+                        seen[tiling, time_us] += 1
+                        yield Measurement(tiling, (time_us,), f"{time_us}#{seen[tiling, time_us]}")
+                else:
+                    yield _profile_row(path, line, _named(table, cells), targets)
+            except _BadRow as error:
+                yield Skipped(f"{path}, line {line}", str(error))
+
+
+def _is_plain(header: Sequence[str]) -> bool:
+    return "tiling" in header and any(map(_TIME_COLUMN.fullmatch, header))
+
+
+def _is_profile(header: Sequence[str]) -> bool:
+    # A whole model's profile has these too, with shapes that say it is not of one tiling.
+    return {"opname", _DURATION} <= set(header) and "inputshapes" not in header
+
+
+def _named(table: Sheet, cells: Sequence[str]) -> dict[str, str]:
+    return dict.fromkeys(table.header, "") | dict(zip(table.header, cells, strict=False))
+
+
+def _plain_row(
+    table: Sheet, cells: Sequence[str], targets: Mapping[str, _Target]
+) -> list[tuple[str, float]]:
+    extra = cells[len(table.header) :]
+    if len(extra) > 1 or any(map(str.strip, extra)):
+        raise _BadRow("it has more cells than the header; write times with a decimal point")
+    pairs = zip(table.header, cells, strict=False)
+    given = [cell for name, cell in pairs if _TIME_COLUMN.fullmatch(name)]
+    times_us = [_microseconds(cell) for cell in given if plain(cell) not in BLANK]
+    tiling = plain(_named(table, cells)["tiling"])
+    if times_us and tiling not in targets:
+        raise _BadRow(f"the study has no tiling {tiling!r}; a kit's times.csv lists the ids")
+    return [(tiling, time_us) for time_us in times_us]
+
+
+def _profile_row(
+    path: Path, line: int, row: Mapping[str, str], targets: Mapping[str, _Target]
+) -> Measurement:
+    time_us, name = _microseconds(row[_DURATION]), row["opname"].strip()
+    block_dim = _number(row.get("blockdim") or row.get("blocknum") or "")
+    run = f"{name!r} ({time_us:g} us on {block_dim:g} blocks)"
+    parts = path.resolve().parts
+    inside = next((parts[n:] for n, part in enumerate(parts) if part.startswith("OPPROF_")), ())
+    if tiling := next(filter(_ID.fullmatch, reversed(parts)), None):
+        if tiling not in targets:
+            raise _BadRow(f"{run} is of tiling {tiling}, which the study does not have")
+        target = targets[tiling]
+        if len(inside) > 2 and name.split("_")[0] != target.vendor_type:
+            raise _BadRow(f"{run} is another kernel than {target.vendor_type}")
+        if block_dim != target.block_dim and not math.isnan(block_dim):
+            raise _BadRow(f"{run} should have run on {target.block_dim} blocks")
+    else:
+        tiling = _only_match(run, name, block_dim, targets)
+    throttled = _number(row.get("currentfreq", "")) < _number(row.get("ratedfreq", ""))
+    # Only the path inside the profile names a run, so that a moved copy is the same run.
+    identity = digest(inside, line, time_us, row.get("pid"))
+    return Measurement(tiling, (time_us,), identity, throttled=throttled)
+
+
+def _only_match(run: str, name: str, block_dim: float, targets: Mapping[str, _Target]) -> str:
+    """A profile has no shapes: just TYPE_HASH_KEY and the block dim."""
+    vendor_type, *rest = name.removesuffix("_mix_aiv").removesuffix("_mix_aic").split("_")
+    matches = {
+        tiling: target
+        for tiling, target in targets.items()
+        if (target.vendor_type, target.block_dim) == (vendor_type, block_dim)
+        and rest[-1:] == [str(target.tiling_key)]
+    }
+    if not matches:
+        raise _BadRow(f"{run} matches no tiling of the study")
+    if len(matches) > 1:
+        some = ", ".join(f"{key} of {target.case}" for key, target in list(matches.items())[:3])
+        raise _BadRow(
+            f"{run} could be any of {len(matches)} tilings, such as {some}: "
+            "move it into a folder that is named after its tiling's id"
+        )
+    return next(iter(matches))
+
+
+def _microseconds(cell: str) -> float:
+    text = _UNIT.sub("", plain(cell))
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise _BadRow(f"the comma in {cell!r} could mark thousands or decimals: use a point")
+    grouped = re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+", text)
+    time_us = _number(text.replace(",", "" if grouped else "."))
+    if not 0 < time_us < math.inf:
+        raise _BadRow(f"{cell!r} is not a time in microseconds")
+    return time_us
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan

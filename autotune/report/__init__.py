@@ -1,5 +1,0 @@
-"""A study as one HTML page that needs nothing else."""
-
-from autotune.report.rendering import page
-
-__all__ = ["page"]

@@ -1,0 +1,1 @@
+"""One case, from its space of tilings to a verdict."""

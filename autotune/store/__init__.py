@@ -1,0 +1,1 @@
+"""Study folders, and an encoder for each stored format."""

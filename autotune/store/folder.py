@@ -1,0 +1,160 @@
+"""The study folder.
+
+    study.json          the format version, and the workload's cases in order
+    cases/KEY.json      a finished case; KEY is a digest of everything that its result depends on
+    optuna/KEY.log      its Optuna study, as a journal
+    measurements.jsonl  times from a card, a line each
+
+A file is written whole or not at all, and a case that is no longer listed is kept.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from autotune.core.problem import Problem
+from autotune.core.result import Failure, Result, Results
+from autotune.core.settings import Settings
+from autotune.core.version import VERSION
+from autotune.store import records
+from autotune.store.files import PARTIAL, write_whole
+from autotune.store.records import DAMAGED, FORMAT_VERSION, Record
+from cost_models.errors import AutotuneError
+
+_FORMAT = "ascend-autotune study"
+_LOCK = ".autotune.lock"
+_UNFINISHED = "not tuned yet: run the same tune command again"
+
+
+def case_key(problem: Problem, settings: Settings, measure_command: str | None = None) -> str:
+    how = records.settings_record(settings), measure_command, VERSION
+    return records.digest(problem.op, problem.keywords, problem.l2, problem.chip.to_record(), *how)
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Be the folder's only writer. The system frees the lock if this process dies."""
+        self._check_is_ours()
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / _LOCK, timeout=0)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise AutotuneError(
+                f"another autotune is writing to {self.path}: wait for it, or use another folder"
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @property
+    def measurements(self) -> Path:
+        return self.path / "measurements.jsonl"
+
+    def _check_is_ours(self) -> None:
+        if not self.path.exists():
+            return
+        if not self.path.is_dir():
+            raise AutotuneError(f"{self.path} is a file, but a study needs a folder")
+        held = {p.name for p in self.path.iterdir()} - {_LOCK, "study.json" + PARTIAL, ".DS_Store"}
+        try:
+            ours = not held or self._manifest()["format"] == _FORMAT
+        except (OSError, *DAMAGED):
+            # A torn list of cases is written again.
+            ours = any((self.path / "optuna").glob("?" * 16 + ".log"))
+        if not ours:
+            raise AutotuneError(f"{self.path} holds other files than a study's: use a new folder")
+
+    def _manifest(self) -> Record:
+        manifest: Record = json.loads((self.path / "study.json").read_bytes())
+        records.check_version(manifest, self.path)
+        return manifest
+
+    def list_cases(self, cases: Sequence[Record]) -> None:
+        """Each has a `name` and a `count`, and either the `key` of its result or a `reason`.
+
+        One that is timed on a card as it is tuned also names that `command`.
+        """
+        manifest = {"format": _FORMAT, "format_version": FORMAT_VERSION, "cases": cases}
+        write_whole(self.path / "study.json", json.dumps(manifest, indent=1))
+
+    @property
+    def cases(self) -> list[Record]:
+        try:
+            return list(self._manifest()["cases"])
+        except FileNotFoundError:
+            raise AutotuneError(
+                f"{self.path} is not a study folder: it has no study.json"
+            ) from None
+        except DAMAGED:
+            raise AutotuneError(f"{self.path}/study.json is damaged: run tune again") from None
+
+    def save(self, key: str, record: Record, journal: str | None = None) -> None:
+        """The record goes last, so that it vouches for the journal."""
+        if journal is not None:
+            write_whole(self._journal(key), journal)
+        stored = {"format_version": FORMAT_VERSION, "journal_bytes": self._journal_bytes(key)}
+        write_whole(self.path / "cases" / f"{key}.json", json.dumps(stored | record))
+
+    def is_finished(self, key: str) -> bool:
+        record = self._record(key)
+        return record is not None and record.get("journal_bytes") == self._journal_bytes(key)
+
+    def result(self, case: Record) -> Result | Failure:
+        """What the folder holds for one of its `cases`."""
+        record = self._record(case["key"]) if "key" in case else None
+        if record is None:
+            return Failure(case["name"], case.get("reason", _UNFINISHED), case["count"])
+        return records.from_record(record | {"name": case["name"], "count": case["count"]})
+
+    def earlier_results(self) -> Iterator[Result]:
+        """Those that are no longer listed, since the workload or the settings changed."""
+        listed = {case.get("key") for case in self.cases}
+        keys = sorted({path.stem for path in (self.path / "cases").glob("*.json")} - listed)
+        return (records.from_record(record) for record in map(self._record, keys) if record)
+
+    def results(self) -> Results:
+        found = [self.result(case) for case in self.cases]
+        failed = tuple(each for each in found if isinstance(each, Failure))
+        return Results(tuple(each for each in found if isinstance(each, Result)), failed)
+
+    def _record(self, key: str) -> Record | None:
+        path = self.path / "cases" / f"{key}.json"
+        try:
+            record: Record = json.loads(path.read_bytes())
+            records.check_version(record, path)
+        except (FileNotFoundError, *DAMAGED):
+            return None
+        return record
+
+    def _journal(self, key: str) -> Path:
+        return self.path / "optuna" / f"{key}.log"
+
+    def _journal_bytes(self, key: str) -> int | None:
+        return self._journal(key).stat().st_size if self._journal(key).exists() else None
+
+
+def read_results(path: str | Path) -> Results:
+    """The results in a study folder or a JSON export."""
+    path = Path(path)
+    if not path.exists():
+        raise AutotuneError(f"{path} does not exist: give a study folder or a JSON export")
+    try:
+        if path.is_dir():
+            return Folder(path).results()
+        export: Any = json.loads(path.read_bytes())
+        records.check_version(export, path)
+        return records.from_export(export)
+    except DAMAGED as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else error
+        raise AutotuneError(f"{path} is not a whole study or JSON export: {cause}") from error

@@ -1,0 +1,49 @@
+"""What the figures about one case share: a title, a time axis and the two marked tilings."""
+
+import textwrap
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from autotune.core.result import Result
+from autotune.views.figures.style import PALETTE, label, plain_log_ticks
+
+MARKS: Mapping[str, dict[str, Any]] = {
+    "vendor": {"marker": "s", "s": 110, "color": "white", "edgecolor": "black", "zorder": 4},
+    "tuned": {"marker": "*", "s": 190, "color": PALETTE[4], "edgecolor": "black", "zorder": 5},
+}
+_CHARACTERS_PER_INCH = 12
+_LINEAR_SPAN = 10
+
+
+def framed(title: str, result: Result, size_inches: tuple[float, float]) -> Figure:
+    name = label(result)
+    unnamed = name == label(replace(result, name=result.problem.name))
+    lines = title, str(result.problem) if unnamed else f"{name}: {result.problem}"
+    width = int(size_inches[0] * _CHARACTERS_PER_INCH)
+    figure = Figure(size_inches, layout="constrained")
+    figure.suptitle("\n".join(textwrap.fill(line, width) for line in lines), fontsize=10.5)
+    return figure
+
+
+def time_axis(axes: Axes, times_us: ArrayLike, text: str = "predicted time (µs)") -> None:
+    """From 0 or, where that would flatten the short times, logarithmic."""
+    times_us = np.asarray(times_us, float)
+    known = times_us[~np.isnan(times_us)]
+    if known.size and known.max() > _LINEAR_SPAN * known.min():
+        axes.set_yscale("log")
+        plain_log_ticks(axes.yaxis, known.min(), known.max())
+    else:
+        axes.axhline(0, linewidth=0).sticky_edges.y.append(0)
+        axes.margins(y=0.12)
+    axes.set_ylabel(text)
+    axes.grid(axis="y")
+
+
+def legend_below(figure: Figure, handles: Sequence[Any], columns: int) -> None:
+    figure.legend(handles=handles, loc="outside lower center", ncols=columns, labelspacing=0.9)

@@ -1,0 +1,112 @@
+"""What all figures share: colours, labels for users' text, and saving."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from autotune.core.result import Result
+from autotune.store.files import write_whole
+from cost_models.errors import AutotuneError
+
+FORMATS = ("png", "svg", "pdf")
+
+# Okabe and Ito's palette. Markers differ too, so that colour never stands alone.
+PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#000000")
+MARKERS = "osD^vPX"
+VENDOR, TUNED = "#8A8A8A", PALETTE[0]
+VERDICT_STYLES = {
+    "faster": (PALETTE[0], "o"),
+    "uncertain": (PALETTE[1], "^"),
+    "tie": (VENDOR, "s"),
+    "repaired": (PALETTE[6], "D"),
+}
+
+_CJK_FONTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "Source Han Sans SC",
+    "WenQuanYi Micro Hei",
+    "WenQuanYi Zen Hei",
+    "Microsoft YaHei",
+    "PingFang SC",
+    "SimHei",
+)
+_LONGEST_LABEL = 34
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    settings: Any = {
+        "font.family": list(_fonts()),
+        "font.size": 9,
+        "text.parse_math": False,  # a $ in a case's name is text
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "axes.titlesize": 10,
+        "grid.color": "#E6E6E6",
+        "legend.frameon": False,
+        "svg.hashsalt": "autotune",
+        "savefig.dpi": 130,
+    }
+    with matplotlib.rc_context(settings):
+        yield
+
+
+def rendered(figure: Figure, kind: str) -> bytes:
+    undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+    data = io.BytesIO()
+    figure.savefig(data, format=kind, metadata=undated.get(kind))
+    return data.getvalue()
+
+
+def save(figure: Figure, path: Path) -> None:
+    write_whole(path, rendered(figure, format_of(path)))
+
+
+def format_of(path: Path) -> str:
+    if (kind := path.suffix.lower().removeprefix(".")) not in FORMATS:
+        raise AutotuneError(f"cannot draw {path}: its name must end in .png, .svg or .pdf")
+    return kind
+
+
+def label(result: Result) -> str:
+    """The case's name or, if no installed font can draw that, its operator and shape."""
+    drawable = all(ord(character) in _characters() for character in result.name)
+    text = result.name if drawable else result.problem.name
+    half = _LONGEST_LABEL // 2
+    return (
+        text
+        if len(text) <= _LONGEST_LABEL
+        else f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[1 - half :]}"
+    )
+
+
+def plain_log_ticks(axis: Axis, low: float, high: float, suffix: str = "") -> None:
+    """Ordinary numbers on a logarithmic axis, as many as its span has room for."""
+    span = high / low
+    steps = (1, 1.2, 1.5, 2, 3, 4, 5, 6, 8) if span < 4 else (1, 2, 5) if span < 200 else (1,)
+    axis.set_major_locator(LogLocator(subs=steps, numticks=12))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}{suffix}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+@cache
+def _fonts() -> tuple[str, ...]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return ("DejaVu Sans", *(name for name in _CJK_FONTS if name in installed))
+
+
+@cache
+def _characters() -> frozenset[int]:
+    files = (font_manager.findfont(font_manager.FontProperties(family=[name])) for name in _fonts())
+    return frozenset().union(*(font_manager.get_font(file).get_charmap() for file in files))

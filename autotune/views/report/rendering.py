@@ -1,0 +1,102 @@
+"""What the page's template is given."""
+
+import base64
+from collections import Counter
+from itertools import accumulate
+from typing import NamedTuple
+
+import jinja2
+
+from autotune.core.result import VERDICTS, Result, Results
+from autotune.core.spelling import microseconds
+from autotune.core.version import VERSION
+from autotune.explain import Explanation, explain
+from autotune.views.explanation import result_remarks
+from autotune.views.figures.comparison import comparison
+from autotune.views.figures.style import drawing, rendered
+from autotune.views.report.causes import cause_of, fault_of, grouped
+from cost_models.errors import AutotuneError
+
+_MOST_DOTS = 200
+_TALLEST = 1.5
+"""A convergence plot ends at this multiple of the vendor's time."""
+
+
+class History(NamedTuple):
+    """Points as percentages of a plot's width and of `top_us`."""
+
+    top_us: float
+    trials: list[tuple[float, float]]
+    best: list[tuple[float, float]]
+
+
+class Section(NamedTuple):
+    result: Result
+    explanation: Explanation | None
+    remarks: list[str]
+    cause: str | None
+    convergence: History | None
+
+
+def page(results: Results, title: str) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "data"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"us": microseconds, "percent": "{:.0%}".format}
+    cases = [_case(result) for result in sorted(results, key=lambda result: -result.saved_us)]
+    verdicts = Counter(result.verdict for result in results)
+    timed = results.timed
+    ops = sorted({result.problem.op for result in timed})
+    return environment.get_template("report.html").render(
+        title=title,
+        version=VERSION,
+        results=results,
+        cases=cases,
+        anchors={case.result.name: f"case-{number}" for number, case in enumerate(cases)},
+        verdicts={name: verdicts[name] for name in VERDICTS if verdicts[name]},
+        operators={op: Results(tuple(r for r in timed if r.problem.op == op)) for op in ops},
+        plot=_plot(results),
+        causes=grouped((case.result, case.cause) for case in cases),
+        faults=grouped((result, fault_of(result)) for result in results),
+    )
+
+
+def _case(result: Result) -> Section:
+    explanation, remarks = None, result_remarks(result)
+    try:
+        explanation = explain(result.problem, result.tuned) if result.tuned else None
+    except AutotuneError as error:  # a stored tiling may not suit this version's rules
+        remarks.append(f"no breakdown: {error}")
+    cause = cause_of(result, explanation.gains if explanation else ())
+    return Section(result, explanation, remarks, cause, _convergence(result))
+
+
+def _convergence(result: Result) -> History | None:
+    timed = [(trial, time) for trial in result.trials if (time := trial.time_us(result.basis))]
+    if not timed:
+        return None
+    times = [time for _, time in timed]
+    top_us = min(max(times), _TALLEST * max(times[0], result.tuned_us or 0)) * 1.05
+    last = max(result.trials[-1].number, 1)
+
+    def point(number: int, time_us: float) -> tuple[float, float]:
+        return round(100 * number / last, 1), round(100 * min(time_us / top_us, 1), 1)
+
+    dots = [point(trial.number, time) for trial, time in timed]
+    able = [dot for dot, (trial, _) in zip(dots, timed, strict=True) if not trial.barred]
+    lowest = accumulate((height for _, height in able), min)
+    best = [dot for dot, low in zip(able, lowest, strict=True) if dot[1] == low]
+    return History(top_us, dots[:: -(-len(dots) // _MOST_DOTS)], best)
+
+
+def _plot(results: Results) -> str | None:
+    """The comparison, as the source of an image."""
+    if not results.timed:
+        return None
+    with drawing():
+        drawn = rendered(comparison(results), "svg")
+    return "data:image/svg+xml;base64," + base64.b64encode(drawn).decode()

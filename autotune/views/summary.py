@@ -1,0 +1,140 @@
+"""Results as text for a terminal."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.cells import cell_len
+
+from autotune.core.result import UNMEASURED, VERDICTS, Result, Results, describe_changes
+from autotune.core.spelling import microseconds, spelled_knobs
+from autotune.measure.accuracy import agreement
+
+_MOST_SAVERS = 10
+
+
+def columns(header: Sequence[str], rows: Iterable[Sequence[object]], align: str) -> list[str]:
+    """Aligned lines, which are never wrapped or cut. `align` has a < or a > for each column."""
+    table = [list(map(str, row)) for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+
+    def padded(cell: str, width: int, side: str) -> str:
+        space = " " * (width - cell_len(cell))
+        return cell + space if side == "<" else space + cell
+
+    return ["  ".join(map(padded, row, widths, align)).rstrip() for row in table]
+
+
+def summary(results: Results, top: int = 0) -> str:
+    lines = []
+    if results:
+        header = ["case", "chip", "vendor us", "tuned us", "speed-up", "range", "x bound"]
+        header += ["basis", "verdict", "changed knobs"]
+        heading, *rows = columns(header, map(_row, results), "<<>>>>><<<")
+        lines.append(heading)
+        for result, row in zip(results, rows, strict=True):
+            details = [*remarks(result, brief=len(results) > 1), *_candidates(result, top)]
+            lines += [row, *(f"    {line}" for line in details)]
+        lines += ["", *_totals(results)]
+    return "\n".join(lines)
+
+
+def _row(result: Result) -> list[str]:
+    times = [microseconds(result.baseline_us), microseconds(result.tuned_us)]
+    gain = ["-"] * 4
+    if result.speedup and result.speedup_range and result.tuned_us:
+        bound = result.tuned_us / result.problem.bound_us
+        spread = "{:.2f}-{:.2f}".format(*result.speedup_range)
+        gain = [
+            f"{result.speedup:.2f}x",
+            spread,
+            f"{bound:.1f}" if bound < 1000 else ">1000",
+            result.basis,
+        ]
+    chip = result.problem.chip.label.removeprefix("Ascend")
+    return [result.name, chip, *times, *gain, result.verdict, describe_changes(result)]
+
+
+def remarks(result: Result, *, brief: bool = False) -> Iterator[str]:
+    """What the figures do not say. `brief` keeps what could change a decision."""
+    if not brief:
+        yield f"{result.problem}, {result.problem.l2} L2"
+    if flaw := result.vendor_problem:
+        yield f"vendor's tiling: {flaw}" + ("; its repair is timed" if result.baseline else "")
+    if result.baseline is None:
+        yield "no tiling of the vendor's kernel computes this case"
+    yield from (f"{topic}: {note}" for topic, note in result.notes.items() if topic != "vendor")
+    if result.depends_on and not (brief and result.depends_on.pinned):
+        pins = "a measurement pins" if result.depends_on.pinned else "no measurement pins"
+        yield f"the gain depends most on {result.depends_on.parameter}, which {pins}"
+    if result.numerics:
+        yield _rounding(result)
+    if result.basis == "measured":
+        yield _against_prediction(result)
+    if not brief and result.value_check:
+        yield f"value check: {result.value_check}"
+        yield f"{len(result.trials)} trials in a space of {result.space_size:,} tilings"
+
+
+def _rounding(result: Result) -> str:
+    numerics = result.numerics or {}
+
+    def error(side: str, name: str) -> str:
+        return "NaN" if numerics[side][name] is None else f"{numerics[side][name]:.1e}"
+
+    errors = (f"{n} {error('baseline', n)} -> {error('tuned', n)}" for n in numerics["baseline"])
+    return (
+        f"results depend on the tiling; error against float64 on {numerics['case']}: "
+        + ", ".join(errors)
+    )
+
+
+def _against_prediction(result: Result) -> str:
+    pairs = result.compared_us
+    error, right, apart = agreement([pairs])
+    before, after = (result.trial_of(tiling) for tiling in (result.baseline, result.tuned))
+    predicted = " -> ".join(microseconds(trial.emulated_us) for trial in (before, after) if trial)
+    failures = sum((trial.barred or "").startswith(UNMEASURED) for trial in result.trials)
+    return (
+        f"predicted {predicted} us; over {len(pairs)} measured tilings the model's median error is "
+        f"{error:.1%}, and it ranks {right} of {apart} pairs right"
+    ) + (f"; {failures} more failed to be measured" if failures else "")
+
+
+def _candidates(result: Result, top: int) -> list[str]:
+    """The vendor's trial, and then the best."""
+    if not top or not result.trials:
+        return []
+    baseline, rows = result.trials[0], []
+    ranks = {trial: rank for rank, trial in enumerate(result.ranked, 1)}
+    for trial in dict.fromkeys([baseline, *result.ranked[:top]]):
+        roles = ["vendor"] * (trial is baseline) + ["tuned"] * (trial.tiling == result.tuned)
+        times = trial.time_us("measured"), trial.emulated_us, trial.analytic_us
+        knobs = spelled_knobs(trial.tiling.knobs or {})
+        knobs += f" (cannot win: {trial.barred})" if trial.barred else ""
+        rows.append([ranks[trial], ", ".join(roles), *map(microseconds, times), knobs])
+    header = ["rank", "", "measured us", "emulated us", "analytic us", "knobs"]
+    if result.basis == "measured":
+        return columns(header, rows, "><>>><")
+    return columns(header[:2] + header[3:], (row[:2] + row[3:] for row in rows), "><>><")
+
+
+def _totals(results: Results) -> Iterator[str]:
+    before, after = results.total_us
+    if len(results) > 1 and after:
+        verdicts = Counter(result.verdict for result in results)
+        yield ", ".join(f"{verdicts[name]} {name}" for name in VERDICTS if verdicts[name])
+        yield (
+            f"Total, weighted by count ({results.basis}): {microseconds(before)} us -> "
+            f"{microseconds(after)} us, {before / after:.2f}x"
+        )
+        savers = [result for result in results.by_time_saved[:_MOST_SAVERS] if result.saved_us > 0]
+        rows = [[r.name, r.count, microseconds(r.saved_us), r.verdict] for r in savers]
+        if rows:
+            yield from [
+                "",
+                *columns(["most time saved", "count", "us", "verdict"], rows, "<>><"),
+                "",
+            ]
+    if "predicted" in results.basis:
+        yield "Predicted times come from an emulator, not from a card."
+    yield "'x bound' is the tuned time over the bandwidth bound, which no tiling can beat."
