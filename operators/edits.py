@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cost_models.analytic import Work
-
-if TYPE_CHECKING:
-    from operators.base import Template
+from operators.template import Template
 
 
 @dataclass(frozen=True)
@@ -16,7 +14,7 @@ class KernelEdit:
     """Edits with the same change are alternatives, of which the best is shown."""
     variant: str
     """Which alternative this is."""
-    template: "Template[Any, Any]"
+    template: Template[Any, Any]
     """Supplies the space, the rules and the work."""
     ub_bytes: int
     """What the template's rules may count on."""
@@ -29,7 +27,7 @@ def with_two_buffers(work: Work) -> Work:
 
 
 def double_buffering(
-    template: "Template[Any, Any]", ub_bytes: int, rework: Callable[[Work], Work] = with_two_buffers
+    template: Template[Any, Any], ub_bytes: int, rework: Callable[[Work], Work] = with_two_buffers
 ) -> KernelEdit:
     """A second copy of every buffer, which leaves half of UB for a tile."""
     change = f"double buffering in {template.name}"
