@@ -6,18 +6,36 @@ from types import MappingProxyType
 
 import numpy as np
 
-from cost_models.analytic import Phase, Work
-from cost_models.arith import BLOCK_BYTES, Amount, grain
-from cost_models.chip import Chip
-from cost_models.copies import Copy
-from cost_models.emulator import Core
-from cost_models.instructions import elementwise, repeats_of
-from cost_models.tensors import ITEM_BYTES, Array, Tensor
-from operators.base import Operator, Template
-from operators.case import Case
-from operators.knobs import CORES, Knob, Knobs, Rule, branch, first_broken, fits_cores, fits_ub
-from operators.structs import U32, Struct, member
-from operators.tiling import Tiling
+from operators.plugin import (
+    BLOCK_BYTES,
+    CORES,
+    ITEM_BYTES,
+    U32,
+    Amount,
+    Array,
+    Case,
+    Chip,
+    Copy,
+    Core,
+    Knob,
+    Knobs,
+    Operator,
+    Phase,
+    Rule,
+    Struct,
+    Template,
+    Tensor,
+    Tiling,
+    Work,
+    branch,
+    elementwise,
+    first_broken,
+    fits_cores,
+    fits_ub,
+    grain,
+    member,
+    repeats_of,
+)
 
 BUFFERS = 2
 
