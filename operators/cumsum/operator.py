@@ -10,17 +10,20 @@ from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS
 from cost_models.errors import CaseError
 from cost_models.tensors import Tensor
-from operators.base import Operator, Rounding, Template
+from operators.base import Operator, Rounding
 from operators.case import Argument, Call
-from operators.cumsum import float_heuristic, integer_heuristic, rounds
 from operators.cumsum.case import CumsumCase
 from operators.cumsum.fields import FloatFields, IntegerFields
-from operators.cumsum.float_heuristic import ONE_WAY, TWO_WAY
-from operators.cumsum.float_scan import FLOAT_KEYS, is_split
-from operators.cumsum.integer_scan import GATHERS, ROWS
-from operators.cumsum.lanes import GATHER_KEY, ROWS_KEY, SPLIT_KEY
+from operators.cumsum.heuristic import baseline, heuristic
 from operators.cumsum.rounding import ScanRounding
-from operators.cumsum.split_r import MAX_JOIN_TILES, SPLIT_R
+from operators.cumsum.templates.floats import rounds
+from operators.cumsum.templates.floats.one_way import ONE_WAY
+from operators.cumsum.templates.floats.template import FLOAT_KEYS, is_split
+from operators.cumsum.templates.floats.two_way import TWO_WAY
+from operators.cumsum.templates.integers.lanes import GATHER_KEY, ROWS_KEY, SPLIT_KEY
+from operators.cumsum.templates.integers.split_r import MAX_JOIN_TILES, SPLIT_R
+from operators.cumsum.templates.integers.template import GATHERS, ROWS
+from operators.template import Template
 from operators.tiling import Tiling
 
 
@@ -37,12 +40,10 @@ class Cumsum(Operator[CumsumCase, Any]):
     templates = (ONE_WAY, TWO_WAY, ROWS, GATHERS, SPLIT_R)
 
     def heuristic(self, case: CumsumCase, chip: Chip) -> Tiling[Any]:
-        choose = float_heuristic.heuristic if case.is_float else integer_heuristic.heuristic
-        return choose(case, chip)
+        return heuristic(case, chip)
 
     def baseline(self, case: CumsumCase, chip: Chip) -> Tiling[Any] | None:
-        choose = float_heuristic.baseline if case.is_float else integer_heuristic.baseline
-        return choose(case, chip)
+        return baseline(case, chip)
 
     def template_of(self, tiling: Tiling[Any]) -> Template[CumsumCase, Any]:
         key = tiling.tiling_key

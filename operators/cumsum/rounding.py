@@ -10,9 +10,9 @@ from cost_models.chip import Chip
 from cost_models.tensors import Array, numpy_dtype
 from operators.base import Rounding
 from operators.cumsum.case import TOLERANCES, CumsumCase
-from operators.cumsum.float_scan import whole_r
-from operators.cumsum.grid import power_down
-from operators.cumsum.rounds import MAX_R_CORES
+from operators.cumsum.templates.floats.rounds import MAX_R_CORES
+from operators.cumsum.templates.floats.template import whole_r
+from operators.cumsum.templates.grid import power_down
 from operators.knobs import Knobs
 
 # A probe within these limits runs in a fraction of a second.

@@ -9,13 +9,20 @@ import numpy as np
 from cost_models.analytic import Work
 from cost_models.chip import Chip
 from operators.edits import KernelEdit, double_buffering, with_two_buffers
-from operators.gather_elements import heuristic as vendor
+from operators.gather_elements.templates.last_axis.many_rows import BATCH, ONE_INDEX, SCALAR_ROWS
+from operators.gather_elements.templates.last_axis.sliced_rows import (
+    SCALAR_SPLIT,
+    X_RESIDENT,
+    X_SLICED,
+)
+from operators.gather_elements.templates.scalar import SCALAR
+from operators.gather_elements.templates.transposed.template import TRANSPOSED
 
 
 def kernel_edits(chip: Chip) -> Iterator[KernelEdit]:
-    for template in (vendor.SCALAR, vendor.TRANSPOSED, vendor.SCALAR_ROWS, vendor.SCALAR_SPLIT):
+    for template in (SCALAR, TRANSPOSED, SCALAR_ROWS, SCALAR_SPLIT):
         yield double_buffering(template, chip.ub_bytes)
-    for path in (vendor.BATCH, vendor.ONE_INDEX, vendor.X_RESIDENT, vendor.X_SLICED):
+    for path in (BATCH, ONE_INDEX, X_RESIDENT, X_SLICED):
         yield double_buffering(path, chip.ub_bytes, _with_x_prefetched)
 
 

@@ -1,25 +1,34 @@
 """The vendor's choice of key, path and sizes, and the smallest repair where it goes wrong."""
 
+import math
 from dataclasses import replace
 
 from cost_models.arith import align_down, align_up, cdiv
 from cost_models.chip import Chip
 from cost_models.emulator.dma import MAX_GAP_BYTES
-from operators.base import Template
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
 from operators.gather_elements.fields import Fields, TransposeFields
-from operators.gather_elements.grouping import Grouping
-from operators.gather_elements.last_axis import SLOT_BYTES, index_buffer_bytes
-from operators.gather_elements.many_rows import Batch, OneIndex, ScalarRows
-from operators.gather_elements.scalar import Scalar
-from operators.gather_elements.sliced_rows import ScalarSplit, XResident, XSliced
-from operators.gather_elements.transposed import Transposed, gather_bytes, row_gap_bytes
+from operators.gather_elements.templates.grouping import Grouping
+from operators.gather_elements.templates.last_axis.many_rows import (
+    BATCH,
+    ONE_INDEX,
+    SCALAR_ROWS,
+)
+from operators.gather_elements.templates.last_axis.sliced_rows import (
+    SCALAR_SPLIT,
+    X_RESIDENT,
+    X_SLICED,
+)
+from operators.gather_elements.templates.last_axis.template import SLOT_BYTES, index_buffer_bytes
+from operators.gather_elements.templates.scalar import SCALAR
+from operators.gather_elements.templates.transposed.template import (
+    TRANSPOSED,
+    gather_bytes,
+    row_gap_bytes,
+)
 from operators.knobs import Knobs, first_broken
+from operators.template import Template
 from operators.tiling import Tiling
-
-SCALAR, TRANSPOSED = Scalar(), Transposed()
-BATCH, ONE_INDEX, SCALAR_ROWS = Batch(), OneIndex(), ScalarRows()
-X_RESIDENT, X_SLICED, SCALAR_SPLIT = XResident(), XSliced(), ScalarSplit()
 
 # The vendor's constants. Its 512-byte line is its own, whatever the platform says.
 _LINE_BYTES = 512
@@ -30,6 +39,7 @@ _RESERVED_BYTES = 2048
 _LAST_AXIS_RESERVED_BYTES = 10240
 _MOST_X_SLICES = 5
 _MOST_X_PER_INDEX = 256
+_ACLNN_CORES = 48  # fixed in aclnnGather, whatever the chip
 
 _NOT_FLATTENABLE = "not_flattenable: the index is shorter than x on an axis that this key merges"
 _STRIDE_OVERFLOW = "stride_overflow: the gap between two rows of a tile does not fit 32 bits"
@@ -179,3 +189,43 @@ def _last_axis(case: GatherCase, chip: Chip, rows: int) -> Tiling[Fields]:
                 longer_cores=0,
             )
     return replace(tiling, struct=Fields(last_axis=f))
+
+
+def route(case: GatherCase) -> str:
+    """Whether aclnnGather, whose own tests come ahead of the tiling's, sends a case to this kernel.
+
+    The answer is one sentence, which starts with "yes", "no" or "only".
+    """
+    differing = {
+        n for n, (x, i) in enumerate(zip(case.shape, case.index_shape, strict=True)) if x != i
+    }
+    last = case.axis == len(case.shape) - 1
+    x_bytes = case.x.length * case.item_bytes
+    if (
+        not last
+        and differing <= {0, case.axis, case.axis + 1}
+        and math.prod(case.shape) < 2**31 - 1
+        and case.x.columns > 32
+    ):
+        if x_bytes > 196608:
+            return "yes, as key 0"
+        if x_bytes < 120000 and min(case.x.length, case.index.length) >= 16:
+            types = [
+                name for name, size in (("int32", 4), ("int64", 8)) if _saves_memory(case, size)
+            ]
+            if types:
+                return "yes, as key 1" if len(types) == 2 else f"only with an {types[0]} index"
+    if differing - {case.axis}:
+        return "no, it runs the older GatherElements"
+    return "yes, as key 2" if last else "no, it transposes the gather axis to the end first"
+
+
+def _saves_memory(case: GatherCase, index_bytes: int) -> bool:
+    """Whether key 1's workspace is smaller than transposed copies of the inputs would be."""
+    (rows, length, columns), item = case.index, case.item_bytes
+    x_elements, elements = math.prod(case.shape), math.prod(case.index_shape)
+    if rows * columns <= _ACLNN_CORES:
+        return x_elements > rows * columns * (length + case.x.length)
+    width = min(512 // item, cdiv(columns, max(1, _ACLNN_CORES // rows)))
+    workspace_bytes = _ACLNN_CORES * width * (length * index_bytes + case.x.length * item)
+    return bool(x_elements * item + elements * index_bytes > elements * item + workspace_bytes)

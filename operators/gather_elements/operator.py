@@ -7,14 +7,22 @@ import numpy as np
 
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
-from operators.base import Operator, Template
+from operators.base import Operator
 from operators.case import Argument, Call
 from operators.edits import KernelEdit
-from operators.gather_elements import heuristic as vendor
 from operators.gather_elements.case import GatherCase
 from operators.gather_elements.edits import kernel_edits
 from operators.gather_elements.fields import Fields
-from operators.gather_elements.routing import route
+from operators.gather_elements.heuristic import baseline, heuristic, route
+from operators.gather_elements.templates.last_axis.many_rows import BATCH, ONE_INDEX, SCALAR_ROWS
+from operators.gather_elements.templates.last_axis.sliced_rows import (
+    SCALAR_SPLIT,
+    X_RESIDENT,
+    X_SLICED,
+)
+from operators.gather_elements.templates.scalar import SCALAR
+from operators.gather_elements.templates.transposed.template import TRANSPOSED
+from operators.template import Template
 from operators.tiling import Tiling
 
 
@@ -28,31 +36,31 @@ class GatherElements(Operator[GatherCase, Fields]):
     default_chip = "Ascend910B2"
     structs = dict.fromkeys((0, 1, 2), Fields)
     templates = (
-        vendor.SCALAR,
-        vendor.TRANSPOSED,
-        vendor.BATCH,
-        vendor.ONE_INDEX,
-        vendor.X_RESIDENT,
-        vendor.X_SLICED,
-        vendor.SCALAR_ROWS,
-        vendor.SCALAR_SPLIT,
+        SCALAR,
+        TRANSPOSED,
+        BATCH,
+        ONE_INDEX,
+        X_RESIDENT,
+        X_SLICED,
+        SCALAR_ROWS,
+        SCALAR_SPLIT,
     )
 
     def heuristic(self, case: GatherCase, chip: Chip) -> Tiling[Fields]:
-        return vendor.heuristic(case, chip)
+        return heuristic(case, chip)
 
     def baseline(self, case: GatherCase, chip: Chip) -> Tiling[Fields] | None:
-        return vendor.baseline(case, chip)
+        return baseline(case, chip)
 
     def template_of(self, tiling: Tiling[Fields]) -> Template[GatherCase, Fields]:
         f = tiling.struct.last_axis
         if tiling.tiling_key != 2:
-            return vendor.TRANSPOSED if tiling.tiling_key else vendor.SCALAR
+            return TRANSPOSED if tiling.tiling_key else SCALAR
         if f.scalar:
-            return vendor.SCALAR_SPLIT if f.pieces > 0 else vendor.SCALAR_ROWS
+            return SCALAR_SPLIT if f.pieces > 0 else SCALAR_ROWS
         if f.rows_per_step > 1:
-            return vendor.ONE_INDEX if f.one_index else vendor.BATCH
-        return vendor.X_RESIDENT if f.x_slices == 1 else vendor.X_SLICED
+            return ONE_INDEX if f.one_index else BATCH
+        return X_RESIDENT if f.x_slices == 1 else X_SLICED
 
     def arguments(self, case: GatherCase) -> tuple[Argument, ...]:
         x, index, y = super().arguments(case)

@@ -6,8 +6,8 @@ from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from operators.jacobi_svd.case import JacobiCase
 from operators.jacobi_svd.fields import Fields
-from operators.jacobi_svd.schedule import MAX_SWEEPS, floor_power_of_two
-from operators.jacobi_svd.template import (
+from operators.jacobi_svd.templates.tournament.schedule import MAX_SWEEPS, floor_power_of_two
+from operators.jacobi_svd.templates.tournament.template import (
     EVEN_SETS,
     NO_PADS,
     TOURNAMENT,

@@ -7,12 +7,12 @@ import numpy as np
 from cost_models.chip import Chip
 from operators.base import Operator, Rounding
 from operators.case import Argument
-from operators.jacobi_svd import heuristic as vendor
 from operators.jacobi_svd.case import JacobiCase
 from operators.jacobi_svd.fields import Fields
-from operators.jacobi_svd.layout import SYSTEM_WORKSPACE_BYTES
+from operators.jacobi_svd.heuristic import baseline, heuristic
 from operators.jacobi_svd.rounding import Convergence
-from operators.jacobi_svd.template import TOURNAMENT
+from operators.jacobi_svd.templates.tournament.layout import SYSTEM_WORKSPACE_BYTES
+from operators.jacobi_svd.templates.tournament.template import TOURNAMENT
 from operators.tiling import Tiling
 
 
@@ -29,10 +29,10 @@ class JacobiSvd(Operator[JacobiCase, Fields]):
     cores_per_block = 2
 
     def heuristic(self, case: JacobiCase, chip: Chip) -> Tiling[Fields]:
-        return vendor.heuristic(case, chip)
+        return heuristic(case, chip)
 
     def baseline(self, case: JacobiCase, chip: Chip) -> Tiling[Fields] | None:
-        return vendor.baseline(case, chip)
+        return baseline(case, chip)
 
     def system_workspace_bytes(self, chip: Chip) -> int:
         return SYSTEM_WORKSPACE_BYTES

@@ -10,9 +10,9 @@ from cost_models.chip import Chip
 from cost_models.tensors import Array
 from operators.base import Rounding
 from operators.jacobi_svd.case import TOLERANCE, JacobiCase, largest, skew
-from operators.jacobi_svd.schedule import Sets, floor_power_of_two
-from operators.jacobi_svd.template import EVEN_SETS, NO_PADS, TOURNAMENT
-from operators.jacobi_svd.work import sweep
+from operators.jacobi_svd.templates.tournament.schedule import Sets, floor_power_of_two
+from operators.jacobi_svd.templates.tournament.template import EVEN_SETS, NO_PADS, TOURNAMENT
+from operators.jacobi_svd.templates.tournament.work import sweep
 from operators.knobs import Knobs, first_broken
 
 _QUICK_EVENTS = 8000

@@ -1,5 +1,5 @@
 """NotEqual: `y = x1 != x2`, streamed through double buffers. Block dim is its only knob."""
 
-from operators.not_equal.heuristic import NotEqual
+from operators.not_equal.operator import NotEqual
 
 OPERATOR = NotEqual()

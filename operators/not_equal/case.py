@@ -1,4 +1,4 @@
-"""NotEqual's case and tiling struct."""
+"""NotEqual's case."""
 
 import math
 from dataclasses import dataclass
@@ -7,14 +7,6 @@ import numpy as np
 
 from cost_models.tensors import Array, Tensor, numpy_dtype
 from operators.case import Case
-from operators.structs import I32, Struct, member
-
-
-@dataclass(frozen=True)
-class Fields(Struct):
-    ALIGNMENT = 4  # a plain C struct
-
-    elements: int = member("size", I32)
 
 
 @dataclass(frozen=True, kw_only=True)

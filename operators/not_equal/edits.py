@@ -7,7 +7,7 @@ from cost_models.arith import align_down, align_up
 from cost_models.chip import Chip
 from operators.edits import KernelEdit
 from operators.knobs import ladder
-from operators.not_equal.stream import UNIT, Stream
+from operators.not_equal.templates.stream import UNIT, Stream
 
 _TILE_STEP_BYTES = 4 * UNIT
 """A tile stays whole units in the widest working type."""

@@ -10,23 +10,21 @@ import numpy as np
 from cost_models.arith import Amount, align_up, cdiv
 from cost_models.chip import Chip
 from cost_models.tensors import Array
-from operators.base import Template
 from operators.knobs import Knobs, first_broken
+from operators.template import Template
 from operators.tiling import Tiling
-from operators.transpose.big_dim import BigDim
 from operators.transpose.case import Axes, TransposeCase
-from operators.transpose.cut import Cut, CutOnce, CutTwice
 from operators.transpose.fields import NDDMA_RANK, PlainFields
-from operators.transpose.gather import Gather
-from operators.transpose.gather_heuristic import Gate, propose
-from operators.transpose.n_last import NLast
-from operators.transpose.plain import Tiled, usable_ub_bytes
-from operators.transpose.small_shape import SmallShape
-from operators.transpose.tensor_move import TensorMove
-from operators.transpose.tiles import padded_bytes
+from operators.transpose.templates.big_dim import BIG_DIM
+from operators.transpose.templates.cut.template import CUT_ONCE, CUT_TWICE, Cut
+from operators.transpose.templates.gather.heuristic import Gate, propose
+from operators.transpose.templates.gather.template import GATHER
+from operators.transpose.templates.n_last import N_LAST
+from operators.transpose.templates.plain import Tiled, usable_ub_bytes
+from operators.transpose.templates.small_shape import SMALL_SHAPE
+from operators.transpose.templates.tensor_move import TENSOR_MOVE
+from operators.transpose.templates.tiles import padded_bytes
 
-GATHER, TENSOR_MOVE, SMALL_SHAPE = Gather(), TensorMove(), SmallShape()
-N_LAST, CUT_ONCE, CUT_TWICE, BIG_DIM = NLast(), CutOnce(), CutTwice(), BigDim()
 TEMPLATES: Mapping[int, Template[TransposeCase, Any]] = {
     GATHER.key: GATHER,
     **{t.key: t for t in (TENSOR_MOVE, SMALL_SHAPE, CUT_ONCE, CUT_TWICE, N_LAST, BIG_DIM)},

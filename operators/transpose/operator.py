@@ -8,14 +8,18 @@ import numpy as np
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from cost_models.tensors import Tensor
-from operators.base import Operator, Template
+from operators.base import Operator
 from operators.case import MAX_RANK, Argument, Call
 from operators.edits import KernelEdit, double_buffering
+from operators.template import Template
 from operators.tiling import Tiling
-from operators.transpose import heuristic as vendor
 from operators.transpose.case import TransposeCase, inferred_perm
 from operators.transpose.fields import GatherFields, PlainFields
-from operators.transpose.gather_heuristic import Gate, propose
+from operators.transpose.heuristic import TEMPLATES, baseline, heuristic
+from operators.transpose.templates.big_dim import BIG_DIM
+from operators.transpose.templates.cut.template import CUT_ONCE, CUT_TWICE
+from operators.transpose.templates.gather.heuristic import Gate, propose
+from operators.transpose.templates.gather.template import GATHER
 
 
 class Transpose(Operator[TransposeCase, Any]):
@@ -25,20 +29,20 @@ class Transpose(Operator[TransposeCase, Any]):
     case_type = TransposeCase
     families = ("Ascend950",)
     default_chip = "Ascend950PR_9589"
-    structs = dict.fromkeys(vendor.TEMPLATES, PlainFields) | {vendor.GATHER.key: GatherFields}
-    templates = tuple(vendor.TEMPLATES.values())
+    structs = dict.fromkeys(TEMPLATES, PlainFields) | {GATHER.key: GatherFields}
+    templates = tuple(TEMPLATES.values())
 
     def heuristic(self, case: TransposeCase, chip: Chip) -> Tiling[Any]:
-        return vendor.heuristic(case, chip)
+        return heuristic(case, chip)
 
     def baseline(self, case: TransposeCase, chip: Chip) -> Tiling[Any]:
-        return vendor.baseline(case, chip)
+        return baseline(case, chip)
 
     def template_of(self, tiling: Tiling[Any]) -> Template[TransposeCase, Any]:
-        return vendor.TEMPLATES[tiling.tiling_key]
+        return TEMPLATES[tiling.tiling_key]
 
     def struct_name(self, key: int) -> str:
-        return "GatherTransposeTilingData" if key == vendor.GATHER.key else "TransposeOpTilingData"
+        return "GatherTransposeTilingData" if key == GATHER.key else "TransposeOpTilingData"
 
     def arguments(self, case: TransposeCase) -> tuple[Argument, ...]:
         x, y = super().arguments(case)
@@ -58,11 +62,11 @@ class Transpose(Operator[TransposeCase, Any]):
 
     def misjudgement(self, case: TransposeCase, chip: Chip, better: Tiling[Any]) -> str | None:
         gate, _ = propose(case, chip)
-        missed = better.tiling_key == vendor.GATHER.key and gate is not Gate.TAKEN
+        missed = better.tiling_key == GATHER.key and gate is not Gate.TAKEN
         return f"gather template {gate.value}" if missed else None
 
     def kernel_edits(self, chip: Chip) -> Iterable[KernelEdit]:
-        single_buffered = (vendor.CUT_ONCE, vendor.CUT_TWICE, vendor.BIG_DIM)
+        single_buffered = (CUT_ONCE, CUT_TWICE, BIG_DIM)
         return [double_buffering(template, chip.ub_bytes) for template in single_buffered]
 
     def example(self, rng: np.random.Generator) -> TransposeCase:

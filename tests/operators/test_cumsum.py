@@ -8,7 +8,7 @@ from autotune.checking import decoded, mismatch
 from autotune.settings import Settings
 from autotune.space import legal_chunks
 from cost_models.copies import MAX_BURSTS
-from operators.cumsum.rounds import most_bursts
+from operators.cumsum.templates.floats.rounds import most_bursts
 from operators.knobs import select
 from tests.reference import check_kernel_run, launch_of, lines, problem_of
 

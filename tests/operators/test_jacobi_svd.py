@@ -12,7 +12,7 @@ from autotune.settings import Settings
 from autotune.space import Space, is_legal
 from cost_models.emulator import Launch, emulate
 from cost_models.instructions import ops
-from operators.jacobi_svd.schedule import itineraries, stages_for
+from operators.jacobi_svd.templates.tournament.schedule import itineraries, stages_for
 from operators.knobs import select
 from tests.reference import check_kernel_run, launch_of, lines, problem_of
 

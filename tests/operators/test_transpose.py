@@ -8,8 +8,8 @@ from autotune.checking import decoded, mismatch
 from operators.case import Call
 from operators.transpose import OPERATOR
 from operators.transpose.case import TransposeCase
-from operators.transpose.gather_heuristic import Gate
-from operators.transpose.gather_layout import ORDERS, spell_order
+from operators.transpose.templates.gather.heuristic import Gate
+from operators.transpose.templates.gather.layout import ORDERS, spell_order
 from tests.reference import check_kernel_run, launch_of, lines, problem_of
 
 

@@ -1,0 +1,1 @@
+"""The serial scans: `rows`, `gathers` and `split_r`."""

@@ -1,0 +1,1 @@
+"""Key 2, whose six paths gather along the last axis."""

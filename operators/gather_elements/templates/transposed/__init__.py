@@ -1,0 +1,1 @@
+"""Key 1, which gathers in the workspace, between two transpositions."""

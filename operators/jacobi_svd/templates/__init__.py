@@ -1,0 +1,1 @@
+"""Jacobi SVD has one template, `tournament`."""

@@ -1,0 +1,50 @@
+"""NotEqual as the registry sees it."""
+
+from collections.abc import Iterable
+from itertools import dropwhile
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from cost_models.chip import Chip
+from cost_models.errors import CaseError
+from operators.base import Operator
+from operators.case import Call
+from operators.edits import KernelEdit
+from operators.not_equal.case import NotEqualCase
+from operators.not_equal.edits import kernel_edits
+from operators.not_equal.fields import Fields
+from operators.not_equal.heuristic import baseline, heuristic
+from operators.not_equal.templates.stream import STREAM
+from operators.tiling import Tiling
+
+
+class NotEqual(Operator[NotEqualCase, Fields]):
+    name = "not_equal"
+    vendor_names = ("NotEqual",)
+    api_names = ("aclnnNeTensor", "torch.ne")
+    case_type = NotEqualCase
+    families = ("Ascend910B",)
+    default_chip = "Ascend910B2"
+    structs = MappingProxyType({0: Fields})
+    templates = (STREAM,)
+
+    def heuristic(self, case: NotEqualCase, chip: Chip) -> Tiling[Fields]:
+        return heuristic(case, chip)
+
+    def baseline(self, case: NotEqualCase, chip: Chip) -> Tiling[Fields] | None:
+        return baseline(case, chip)
+
+    def keywords(self, call: Call) -> dict[str, Any]:
+        shapes = {tuple(dropwhile(lambda length: length == 1, shape)) for shape in call.shapes[:2]}
+        if len(shapes) > 1:
+            raise CaseError("the kernel cannot broadcast: expand both inputs to the output's shape")
+        return super().keywords(call)
+
+    def kernel_edits(self, chip: Chip) -> Iterable[KernelEdit]:
+        return kernel_edits(chip)
+
+    def example(self, rng: np.random.Generator) -> NotEqualCase:
+        shape = (int(rng.integers(1, 9)), int(2 ** rng.uniform(0, 16)))
+        return NotEqualCase(shape=shape, dtype=str(rng.choice(NotEqualCase.DTYPES)))

@@ -1,0 +1,1 @@
+"""NotEqual has one template, `stream`. `compare` holds its vector work."""

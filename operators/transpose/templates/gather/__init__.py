@@ -1,0 +1,1 @@
+"""Key 10006, which rearranges a tile inside UB."""
