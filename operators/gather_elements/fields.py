@@ -86,7 +86,7 @@ class LastAxisFields(Struct):
 
 
 @dataclass(frozen=True)
-class Fields(Struct):
+class GatherElementsFields(Struct):
     grouping: GroupFields = member("params", GroupFields)
     transpose: TransposeFields = member("transTiling", TransposeFields)
     scalar: ScalarFields = member("scalarTiling", ScalarFields)

@@ -7,7 +7,7 @@ from cost_models.arith import align_down, align_up, cdiv
 from cost_models.chip import Chip
 from cost_models.emulator.dma import MAX_GAP_BYTES
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
-from operators.gather_elements.fields import Fields, TransposeFields
+from operators.gather_elements.fields import GatherElementsFields, TransposeFields
 from operators.gather_elements.templates.grouping import Grouping
 from operators.gather_elements.templates.last_axis.many_rows import (
     BATCH,
@@ -47,7 +47,7 @@ _SCRATCH_OVERLAP = "scratch_overlap: index scratch spills into the buffer that a
 _ROWS_FROM_X = "rows_from_x: rows are counted in x, so the kernel runs past the index and y"
 
 
-def heuristic(case: GatherCase, chip: Chip) -> Tiling[Fields]:
+def heuristic(case: GatherCase, chip: Chip) -> Tiling[GatherElementsFields]:
     if case.axis == len(case.shape) - 1:
         tiling = _last_axis(case, chip, case.x.rows)
         return replace(tiling, fault=_ROWS_FROM_X if case.x.rows != case.index.rows else None)
@@ -60,7 +60,7 @@ def heuristic(case: GatherCase, chip: Chip) -> Tiling[Fields]:
     return tiling if case.flattens else replace(tiling, fault=_NOT_FLATTENABLE, hazard=None)
 
 
-def baseline(case: GatherCase, chip: Chip) -> Tiling[Fields] | None:
+def baseline(case: GatherCase, chip: Chip) -> Tiling[GatherElementsFields] | None:
     vendor = heuristic(case, chip)
     if vendor.hazard:
         tiles = vendor.struct.transpose
@@ -96,7 +96,7 @@ def _tile_knobs(case: GatherCase) -> dict[str, int]:
     }
 
 
-def _transposed(case: GatherCase, chip: Chip) -> Tiling[Fields]:
+def _transposed(case: GatherCase, chip: Chip) -> Tiling[GatherElementsFields]:
     x_bytes = align_up(case.x.length * case.item_bytes)
     spare = chip.ub_bytes - _RESERVED_BYTES - max(_TILE_BYTES, x_bytes) - _TILE_BYTES
     count = min(align_down(spare // SLOT_BYTES, 8), align_up(case.index.length, 8))
@@ -118,7 +118,7 @@ def _transposed(case: GatherCase, chip: Chip) -> Tiling[Fields]:
     return replace(tiling, hazard=_SCRATCH_OVERLAP if overlaps else None)
 
 
-def _scalar(case: GatherCase, chip: Chip, rejected_in_bytes: int) -> Tiling[Fields]:
+def _scalar(case: GatherCase, chip: Chip, rejected_in_bytes: int) -> Tiling[GatherElementsFields]:
     rows, length, columns = case.index
     chunk = align_down(chip.ub_bytes - _RESERVED_BYTES) // (INDEX_BYTES + case.item_bytes)
     tiling = SCALAR.tiling(case, chip, {**_grouping(rows, length * columns, chip), "chunk": chunk})
@@ -135,7 +135,9 @@ def _scalar(case: GatherCase, chip: Chip, rejected_in_bytes: int) -> Tiling[Fiel
     return replace(tiling, struct=replace(tiling.struct, grouping=grouping, transpose=tiles))
 
 
-def _vector_path(case: GatherCase, room: int) -> tuple[Template[GatherCase, Fields], Knobs]:
+def _vector_path(
+    case: GatherCase, room: int
+) -> tuple[Template[GatherCase, GatherElementsFields], Knobs]:
     """The path that the vendor sizes first, even if it then reads by scalar."""
     item, half = case.item_bytes, room // 2
     x_bytes, row_bytes = align_up(case.x.length * item), BATCH.row_bytes(case)
@@ -150,7 +152,7 @@ def _vector_path(case: GatherCase, room: int) -> tuple[Template[GatherCase, Fiel
     return X_SLICED, {"index_slice": index_bytes // SLOT_BYTES, "x_slice": half // item}
 
 
-def _last_axis(case: GatherCase, chip: Chip, rows: int) -> Tiling[Fields]:
+def _last_axis(case: GatherCase, chip: Chip, rows: int) -> Tiling[GatherElementsFields]:
     """Key 2, for a host that counts this many rows."""
     room, length = chip.ub_bytes - _LAST_AXIS_RESERVED_BYTES, case.index.length
     cores = min(chip.cores, rows)
@@ -188,7 +190,7 @@ def _last_axis(case: GatherCase, chip: Chip, rows: int) -> Tiling[Fields]:
                 core_rows=0,
                 longer_cores=0,
             )
-    return replace(tiling, struct=Fields(last_axis=f))
+    return replace(tiling, struct=GatherElementsFields(last_axis=f))
 
 
 def route(case: GatherCase) -> str:

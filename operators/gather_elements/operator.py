@@ -12,7 +12,7 @@ from operators.case import Argument, Call
 from operators.edits import KernelEdit
 from operators.gather_elements.case import GatherCase
 from operators.gather_elements.edits import kernel_edits
-from operators.gather_elements.fields import Fields
+from operators.gather_elements.fields import GatherElementsFields
 from operators.gather_elements.heuristic import baseline, heuristic, route
 from operators.gather_elements.templates.last_axis.many_rows import BATCH, ONE_INDEX, SCALAR_ROWS
 from operators.gather_elements.templates.last_axis.sliced_rows import (
@@ -26,7 +26,7 @@ from operators.template import Template
 from operators.tiling import Tiling
 
 
-class GatherElements(Operator[GatherCase, Fields]):
+class GatherElements(Operator[GatherCase, GatherElementsFields]):
     name = "gather_elements"
     vendor_names = ("GatherElementsV2",)
     vendor_type = "GatherElementsV2"
@@ -34,7 +34,7 @@ class GatherElements(Operator[GatherCase, Fields]):
     case_type = GatherCase
     families = ("Ascend910B", "Ascend910_93")
     default_chip = "Ascend910B2"
-    structs = dict.fromkeys((0, 1, 2), Fields)
+    structs = dict.fromkeys((0, 1, 2), GatherElementsFields)
     templates = (
         SCALAR,
         TRANSPOSED,
@@ -46,13 +46,15 @@ class GatherElements(Operator[GatherCase, Fields]):
         SCALAR_SPLIT,
     )
 
-    def heuristic(self, case: GatherCase, chip: Chip) -> Tiling[Fields]:
+    def heuristic(self, case: GatherCase, chip: Chip) -> Tiling[GatherElementsFields]:
         return heuristic(case, chip)
 
-    def baseline(self, case: GatherCase, chip: Chip) -> Tiling[Fields] | None:
+    def baseline(self, case: GatherCase, chip: Chip) -> Tiling[GatherElementsFields] | None:
         return baseline(case, chip)
 
-    def template_of(self, tiling: Tiling[Fields]) -> Template[GatherCase, Fields]:
+    def template_of(
+        self, tiling: Tiling[GatherElementsFields]
+    ) -> Template[GatherCase, GatherElementsFields]:
         f = tiling.struct.last_axis
         if tiling.tiling_key != 2:
             return TRANSPOSED if tiling.tiling_key else SCALAR

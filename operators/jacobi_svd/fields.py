@@ -6,7 +6,7 @@ from operators.structs import U32, Struct, member
 
 
 @dataclass(frozen=True)
-class Fields(Struct):
+class JacobiFields(Struct):
     """Pitches count floats. The kernel never reads the members marked as unused."""
 
     sweeps: int = member("nIterations", U32)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from operators.jacobi_svd.case import JacobiCase
-from operators.jacobi_svd.fields import Fields
+from operators.jacobi_svd.fields import JacobiFields
 from operators.jacobi_svd.templates.tournament.schedule import MAX_SWEEPS, floor_power_of_two
 from operators.jacobi_svd.templates.tournament.template import (
     EVEN_SETS,
@@ -21,7 +21,7 @@ _MOST_CORES = 32
 _WRAP = 2**32
 
 
-def heuristic(case: JacobiCase, chip: Chip) -> Tiling[Fields]:
+def heuristic(case: JacobiCase, chip: Chip) -> Tiling[JacobiFields]:
     knobs = _choice(case, chip)
     if knobs["cores"] == 0:
         raise CaseError("the vendor's host divides by zero on a matrix of one row")
@@ -36,7 +36,7 @@ def heuristic(case: JacobiCase, chip: Chip) -> Tiling[Fields]:
     )
 
 
-def baseline(case: JacobiCase, chip: Chip) -> Tiling[Fields] | None:
+def baseline(case: JacobiCase, chip: Chip) -> Tiling[JacobiFields] | None:
     knobs = _choice(case, chip)
     if 0 in (knobs["cores"], knobs["bucket_rows"]):
         return None
@@ -58,7 +58,7 @@ def _choice(case: JacobiCase, chip: Chip) -> dict[str, int]:
     }
 
 
-def _fault(case: JacobiCase, unwrapped: Tiling[Fields]) -> str | None:
+def _fault(case: JacobiCase, unwrapped: Tiling[JacobiFields]) -> str | None:
     size_bytes, cores = unwrapped.workspace_bytes, unwrapped.struct.cores
     if size_bytes >= _WRAP:
         return (

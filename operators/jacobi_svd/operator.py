@@ -8,7 +8,7 @@ from cost_models.chip import Chip
 from operators.base import Operator, Rounding
 from operators.case import Argument
 from operators.jacobi_svd.case import JacobiCase
-from operators.jacobi_svd.fields import Fields
+from operators.jacobi_svd.fields import JacobiFields
 from operators.jacobi_svd.heuristic import baseline, heuristic
 from operators.jacobi_svd.rounding import Convergence
 from operators.jacobi_svd.templates.tournament.layout import SYSTEM_WORKSPACE_BYTES
@@ -16,7 +16,7 @@ from operators.jacobi_svd.templates.tournament.template import TOURNAMENT
 from operators.tiling import Tiling
 
 
-class JacobiSvd(Operator[JacobiCase, Fields]):
+class JacobiSvd(Operator[JacobiCase, JacobiFields]):
     name = "jacobi_svd"
     vendor_names = ("Jacobi",)
     api_names = ("BatchedSvd", "svd")
@@ -24,14 +24,14 @@ class JacobiSvd(Operator[JacobiCase, Fields]):
     case_type = JacobiCase
     families = ("Ascend910B", "Ascend950")
     default_chip = "Ascend910B2"
-    structs = MappingProxyType({0: Fields})
+    structs = MappingProxyType({0: JacobiFields})
     templates = (TOURNAMENT,)
     cores_per_block = 2
 
-    def heuristic(self, case: JacobiCase, chip: Chip) -> Tiling[Fields]:
+    def heuristic(self, case: JacobiCase, chip: Chip) -> Tiling[JacobiFields]:
         return heuristic(case, chip)
 
-    def baseline(self, case: JacobiCase, chip: Chip) -> Tiling[Fields] | None:
+    def baseline(self, case: JacobiCase, chip: Chip) -> Tiling[JacobiFields] | None:
         return baseline(case, chip)
 
     def system_workspace_bytes(self, chip: Chip) -> int:

@@ -6,7 +6,7 @@ from operators.structs import I32, Struct, member
 
 
 @dataclass(frozen=True)
-class Fields(Struct):
+class NotEqualFields(Struct):
     ALIGNMENT = 4  # a plain C struct
 
     elements: int = member("size", I32)

@@ -6,12 +6,12 @@ from cost_models.arith import int32
 from cost_models.chip import Chip
 from operators.knobs import first_broken
 from operators.not_equal.case import NotEqualCase
-from operators.not_equal.fields import Fields
+from operators.not_equal.fields import NotEqualFields
 from operators.not_equal.templates.stream import INT32_MAX, STREAM
 from operators.tiling import Tiling
 
 
-def heuristic(case: NotEqualCase, chip: Chip) -> Tiling[Fields]:
+def heuristic(case: NotEqualCase, chip: Chip) -> Tiling[NotEqualFields]:
     size = int32(case.elements)
     if case.dtype in ("float32", "bfloat16"):
         small, large = size < 2**13, size >= 2**21
@@ -21,7 +21,7 @@ def heuristic(case: NotEqualCase, chip: Chip) -> Tiling[Fields]:
     return replace(STREAM.tiling(case, chip, {"cores": cores}), fault=_fault(case, cores))
 
 
-def baseline(case: NotEqualCase, chip: Chip) -> Tiling[Fields] | None:
+def baseline(case: NotEqualCase, chip: Chip) -> Tiling[NotEqualFields] | None:
     vendor = heuristic(case, chip).block_dim
     for cores in sorted(range(1, chip.cores + 1), key=lambda cores: abs(cores - vendor)):
         if not first_broken(STREAM.rules(case, chip, {"cores": cores})):

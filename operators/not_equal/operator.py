@@ -14,26 +14,26 @@ from operators.case import Call
 from operators.edits import KernelEdit
 from operators.not_equal.case import NotEqualCase
 from operators.not_equal.edits import kernel_edits
-from operators.not_equal.fields import Fields
+from operators.not_equal.fields import NotEqualFields
 from operators.not_equal.heuristic import baseline, heuristic
 from operators.not_equal.templates.stream import STREAM
 from operators.tiling import Tiling
 
 
-class NotEqual(Operator[NotEqualCase, Fields]):
+class NotEqual(Operator[NotEqualCase, NotEqualFields]):
     name = "not_equal"
     vendor_names = ("NotEqual",)
     api_names = ("aclnnNeTensor", "torch.ne")
     case_type = NotEqualCase
     families = ("Ascend910B",)
     default_chip = "Ascend910B2"
-    structs = MappingProxyType({0: Fields})
+    structs = MappingProxyType({0: NotEqualFields})
     templates = (STREAM,)
 
-    def heuristic(self, case: NotEqualCase, chip: Chip) -> Tiling[Fields]:
+    def heuristic(self, case: NotEqualCase, chip: Chip) -> Tiling[NotEqualFields]:
         return heuristic(case, chip)
 
-    def baseline(self, case: NotEqualCase, chip: Chip) -> Tiling[Fields] | None:
+    def baseline(self, case: NotEqualCase, chip: Chip) -> Tiling[NotEqualFields] | None:
         return baseline(case, chip)
 
     def keywords(self, call: Call) -> dict[str, Any]:

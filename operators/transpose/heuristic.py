@@ -16,7 +16,7 @@ from operators.tiling import Tiling
 from operators.transpose.case import Axes, TransposeCase
 from operators.transpose.fields import NDDMA_RANK, PlainFields
 from operators.transpose.templates.big_dim import BIG_DIM
-from operators.transpose.templates.cut.template import CUT_ONCE, CUT_TWICE, Cut
+from operators.transpose.templates.cut.template import CUT_ONCE, CUT_TWICE, CutTemplate
 from operators.transpose.templates.gather.heuristic import Gate, propose
 from operators.transpose.templates.gather.template import GATHER
 from operators.transpose.templates.n_last import N_LAST
@@ -52,7 +52,7 @@ def baseline(case: TransposeCase, chip: Chip) -> Tiling[Any]:
     if not vendor.fault:
         return vendor
     template = TEMPLATES[vendor.tiling_key]
-    if not isinstance(template, Cut):
+    if not isinstance(template, CutTemplate):
         modest = baseline(case, replace(chip, ub_bytes=chip.ub_bytes // 2))
         return TEMPLATES[modest.tiling_key].tiling(case, chip, modest.knobs or {})
     for kept, knobs in _repairs(template, case, chip, vendor.knobs or {}):
@@ -63,11 +63,11 @@ def baseline(case: TransposeCase, chip: Chip) -> Tiling[Any]:
 
 
 def _repairs(
-    template: Cut, case: TransposeCase, chip: Chip, knobs: Knobs
-) -> Iterator[tuple[Cut, Knobs]]:
+    template: CutTemplate, case: TransposeCase, chip: Chip, knobs: Knobs
+) -> Iterator[tuple[CutTemplate, Knobs]]:
     """Lower one factor as little as possible. Failing that, hold fewer axes whole."""
 
-    def lowered(template: Cut, knobs: Knobs, name: str) -> tuple[Cut, Knobs]:
+    def lowered(template: CutTemplate, knobs: Knobs, name: str) -> tuple[CutTemplate, Knobs]:
         tried = _up_to(min(knobs[name], chip.ub_bytes))
         fits = template.tile_bytes(case, {**knobs, name: tried}) <= usable_ub_bytes(chip)
         return template, {**knobs, name: int(tried[fits].max(initial=1))}
@@ -235,7 +235,7 @@ def _cut(case: TransposeCase, chip: Chip) -> Tiling[PlainFields]:
             wrong_fit = fits(in_cut, scale(in_cut))
             search = _Search(chip.cores, lambda f: others * cdiv(in_length, f), wrong_fit)
             in_factor = search.spread(in_factor)
-        template: Cut = CUT_TWICE
+        template: CutTemplate = CUT_TWICE
     else:
         length, out_factor = axes.out_shape[out_cut], out_factor * scale(out_cut)
         if cdiv(length, out_factor) < chip.cores:

@@ -11,7 +11,7 @@ from autotune import fitting
 from autotune.summary import columns
 from cost_models.chip import Chip, Parameter, Rates
 from cost_models.tensors import Array
-from studies.silicon.runs import Run, read_runs
+from studies.silicon.runs import MeasuredRun, read_runs
 from studies.silicon.scores import scores
 
 
@@ -78,7 +78,7 @@ def rates_of(chip: Chip, values: Array) -> Rates:
     return {**chip.rates, **{name: chip.in_cycles(parameters[name], v) for name, v in applying}}
 
 
-def fit(runs: Sequence[Run]) -> Array:
+def fit(runs: Sequence[MeasuredRun]) -> Array:
     """A value for each of `PRIORS`."""
     weights = np.array([[0 if run.repeats else _WEIGHTS.get(run.kind, 1)] for run in runs])
     groups = {r.group: np.array([run.group == r.group for run in runs]) for r in runs if r.ranked}
@@ -97,7 +97,7 @@ def fit(runs: Sequence[Run]) -> Array:
     return fitting.fit(priors, log_errors).values
 
 
-def roofline_us(runs: Sequence[Run], run: Run) -> float:
+def roofline_us(runs: Sequence[MeasuredRun], run: MeasuredRun) -> float:
     """The rival: overhead + bytes / bandwidth, fitted to the runs on the same chip, or to all."""
     from scipy.optimize import nnls
 
@@ -109,7 +109,7 @@ def roofline_us(runs: Sequence[Run], run: Run) -> float:
     return float(overhead_us + us_per_mb * run.moved_bytes / 1e6)
 
 
-def folds(runs: Sequence[Run]) -> Mapping[str, str]:
+def folds(runs: Sequence[MeasuredRun]) -> Mapping[str, str]:
     """The fold of each run's own. Groups that quote each other's runs leave together."""
     joined = {run.fold: run.fold for run in runs}
     for run in runs:
@@ -119,13 +119,13 @@ def folds(runs: Sequence[Run]) -> Mapping[str, str]:
     return joined
 
 
-def left_out(runs: Sequence[Run]) -> tuple[list[float], list[float]]:
+def left_out(runs: Sequence[MeasuredRun]) -> tuple[list[float], list[float]]:
     """Each run's prediction by the emulator and by the roofline, both fitted without its fold."""
     joined = folds(runs)
     others = {f: [run for run in runs if joined[run.fold] != f] for f in set(joined.values())}
     values = {fold: fit(rest) for fold, rest in others.items()}
 
-    def emulated_us(run: Run) -> float:
+    def emulated_us(run: MeasuredRun) -> float:
         fitted = zip(PRIORS, values[joined[run.fold]], strict=True)
         chosen = {p.name: float(v) for p, v in fitted if run.chip.name.startswith(p.chips)}
         return run.emulate(Chip.load(run.chip, **chosen)).time_us
@@ -133,7 +133,7 @@ def left_out(runs: Sequence[Run]) -> tuple[list[float], list[float]]:
     return list(map(emulated_us, runs)), [roofline_us(others[joined[r.fold]], r) for r in runs]
 
 
-def plot(runs: Sequence[Run], predicted_us: Sequence[float], path: Path) -> None:
+def plot(runs: Sequence[MeasuredRun], predicted_us: Sequence[float], path: Path) -> None:
     from matplotlib.figure import Figure
 
     from autotune.figures import style

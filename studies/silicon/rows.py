@@ -13,7 +13,7 @@ from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from cost_models.instructions import NOTHING, Ops, ops
 from cost_models.tensors import ITEM_BYTES
-from studies.silicon.stream import Stream, Tile
+from studies.silicon.stream import OperandCopy, TileStream
 
 Row: TypeAlias = Mapping[str, str]
 """Cells by their column's name, without case or punctuation."""
@@ -39,7 +39,7 @@ def chip_of(row: Row) -> Chip:
     )
 
 
-def experiment(row: Row, chip: Chip, earlier: Sequence[str]) -> tuple[Stream, Sequence[str]]:
+def experiment(row: Row, chip: Chip, earlier: Sequence[str]) -> tuple[TileStream, Sequence[str]]:
     """The stream, and its instructions. A row that lists none repeats the `earlier` ones."""
     if row.get("model", "simd") != "simd" or not row.get("inbursts") or row.get("timer") == "loop":
         raise CaseError("it is no stream of DMA tiles, but threads or a loop inside UB")
@@ -47,9 +47,9 @@ def experiment(row: Row, chip: Chip, earlier: Sequence[str]) -> tuple[Stream, Se
     def number(column: str, default: int | None = None) -> int:
         return whole_number(column, row.get(column) or default)
 
-    def tile(side: str, start_grain_bytes: int) -> Tile:
+    def tile(side: str, start_grain_bytes: int) -> OperandCopy:
         size = number(f"{side}burstbytes")
-        return Tile(
+        return OperandCopy(
             number(f"{side}bursts"), size, number(f"{side}gmpitch", size), start_grain_bytes
         )
 
@@ -66,7 +66,7 @@ def experiment(row: Row, chip: Chip, earlier: Sequence[str]) -> tuple[Stream, Se
     repeats = instructions.repeats_of(source.size_bytes)
     by_scalar = text.startswith("scalar")
     working_set = tensor_bytes // params["slabs"] if "slabs" in params else None
-    stream = Stream(
+    stream = TileStream(
         cores,
         most_tiles,
         tiles=cdiv(tensor_bytes * reads, source.size_bytes),
@@ -116,7 +116,7 @@ def _chain(
     return plain + ops(vector_slot=repeats * (sum(slots) - len(slots)))
 
 
-def elementwise(row: Row, chip: Chip) -> Stream:
+def elementwise(row: Row, chip: Chip) -> TileStream:
     elements = math.prod(whole_numbers("shape", row["shape"]))
     dtypes = [dtype_name(name, row[name]) for name in ("dtype", "dtype2") if row.get(name)]
     out_dtype = dtype_name("out_dtype", row.get("outdtype") or dtypes[0])
@@ -126,8 +126,8 @@ def elementwise(row: Row, chip: Chip) -> Stream:
     most_tiles = cdiv(cdiv(elements, cores) * widest, _ASSUMED_TILE_BYTES)
     count = align_up(cdiv(elements, cores * most_tiles))
 
-    def tile(dtype: str) -> Tile:
-        return Tile(1, count * ITEM_BYTES[dtype], count * ITEM_BYTES[dtype], SECTOR_BYTES)
+    def tile(dtype: str) -> OperandCopy:
+        return OperandCopy(1, count * ITEM_BYTES[dtype], count * ITEM_BYTES[dtype], SECTOR_BYTES)
 
     # bfloat16 is always computed as float32, and so is any function of a 16-bit float.
     names = _RECIPES.get(row["op"].lower(), ("add",))
@@ -136,7 +136,7 @@ def elementwise(row: Row, chip: Chip) -> Stream:
     ]
     repeats = instructions.repeats_of(count * max(widest, 4 * bool(widened)))
     vector = _chain(chip, [*names, *["cast"] * len(widened)], repeats, True, 0, [0] * len(dtypes))
-    return Stream(
+    return TileStream(
         cores,
         most_tiles,
         tiles=cores * most_tiles,

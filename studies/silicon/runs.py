@@ -17,7 +17,7 @@ from cost_models.copies import Footprint
 from cost_models.cost import Cost
 from cost_models.errors import AutotuneError, CaseError
 from studies.silicon import rows
-from studies.silicon.stream import Stream
+from studies.silicon.stream import TileStream
 
 SHIPPED = tuple(
     Path(str(resources.files(__package__) / "data" / name))
@@ -28,7 +28,7 @@ _NOT_ELEMENTWISE = ("gather_elements", "cumsum", "jacobi_svd")
 
 
 @dataclass(frozen=True)
-class Run:
+class MeasuredRun:
     group: str
     name: str
     kind: str
@@ -50,12 +50,12 @@ class Run:
         return analytic.breakdown(self.work, self.footprint, self.chip, rates).total / self.chip.mhz
 
 
-class Skipped(NamedTuple):
+class Omission(NamedTuple):
     name: str
     reason: str
 
 
-def read_runs(paths: Iterable[Path] = SHIPPED) -> tuple[list[Run], list[Skipped]]:
+def read_runs(paths: Iterable[Path] = SHIPPED) -> tuple[list[MeasuredRun], list[Omission]]:
     runs, skipped = [], []
     for path in paths:
         with open_text(path, None) as file:
@@ -82,7 +82,7 @@ def read_runs(paths: Iterable[Path] = SHIPPED) -> tuple[list[Run], list[Skipped]
                 except (AutotuneError, ValueError, TypeError, KeyError, ZeroDivisionError) as error:
                     reason = f"it has no {error}" if isinstance(error, KeyError) else str(error)
                     skipped.append(
-                        Skipped(f"{row['group']}/{name}" if "group" in row else name, reason)
+                        Omission(f"{row['group']}/{name}" if "group" in row else name, reason)
                     )
     return runs, skipped
 
@@ -93,7 +93,7 @@ def _time_us(cell: str) -> float:
     return time_us
 
 
-def _streamed(stream: Stream, chip: Chip) -> _Replay:
+def _streamed(stream: TileStream, chip: Chip) -> _Replay:
     def emulate(chip: Chip) -> Cost:
         # A published kernel had all of its UB, which is a little more than a tiling may allocate.
         roomy = Chip.load(chip, ub_bytes=2 * chip.ub_bytes)
@@ -116,7 +116,9 @@ def _transposed(row: rows.Row, chip: Chip) -> _Replay:
     )
 
 
-def _experiment(row: rows.Row, name: str, earlier: Sequence[str]) -> tuple[Run, Sequence[str]]:
+def _experiment(
+    row: rows.Row, name: str, earlier: Sequence[str]
+) -> tuple[MeasuredRun, Sequence[str]]:
     chip = rows.chip_of(row)
     stream, instructions = rows.experiment(row, chip, earlier)
     kind = (
@@ -126,10 +128,10 @@ def _experiment(row: rows.Row, name: str, earlier: Sequence[str]) -> tuple[Run, 
     )
     measured, replayed = _time_us(row["timeus"]), _streamed(stream, chip)
     group, repeats = row["group"], row.get("samerunas", "")
-    return Run(group, name, kind, measured, *replayed, group, True, repeats), instructions
+    return MeasuredRun(group, name, kind, measured, *replayed, group, True, repeats), instructions
 
 
-def _timing(row: rows.Row, name: str) -> Run:
+def _timing(row: rows.Row, name: str) -> MeasuredRun:
     op, chip, measured = plain(row["op"]), rows.chip_of(row), _time_us(row["measuredus"])
     fold = f"{op} on {chip.name}"
     if op in _NOT_ELEMENTWISE or row.get("scope") == "sequence":
@@ -141,8 +143,8 @@ def _timing(row: rows.Row, name: str) -> Run:
             else "elementwise, benchmark"
         )
         kind = "elementwise, graph-compiled" if "Fusion" in row.get("kernels", "") else kind
-        return Run(
+        return MeasuredRun(
             row["op"], name, kind, measured, *_streamed(rows.elementwise(row, chip), chip), fold
         )
     # All transposes are one operator on one chip, so each is a fold of its own.
-    return Run(row["op"], name, "950 transposes", measured, *_transposed(row, chip), name)
+    return MeasuredRun(row["op"], name, "950 transposes", measured, *_transposed(row, chip), name)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from autotune.accuracy import Agreement, agreement
-from studies.silicon.runs import Run
+from studies.silicon.runs import MeasuredRun
 
 
 class Score(NamedTuple):
@@ -20,15 +20,15 @@ class Score(NamedTuple):
         return f"median {self.median_error:.1%}, worst {self.worst_factor:.2f}x{pairs}"
 
 
-def scores(runs: Sequence[Run], predicted_us: Sequence[float]) -> dict[str, Score]:
+def scores(runs: Sequence[MeasuredRun], predicted_us: Sequence[float]) -> dict[str, Score]:
     """A run that two groups quote counts once for the error, and is ranked in both."""
-    kinds: dict[str, list[tuple[Run, float]]] = defaultdict(list)
+    kinds: dict[str, list[tuple[MeasuredRun, float]]] = defaultdict(list)
     for run, time_us in zip(runs, predicted_us, strict=True):
         kinds[run.kind].append((run, time_us))
     return {kind: _score(pairs) for kind, pairs in kinds.items()}
 
 
-def _score(pairs: Sequence[tuple[Run, float]]) -> Score:
+def _score(pairs: Sequence[tuple[MeasuredRun, float]]) -> Score:
     groups = defaultdict(list)
     for run, time_us in pairs:
         groups[run.group if run.ranked else run.name].append((time_us, run.measured_us))

@@ -11,7 +11,7 @@ from cost_models.instructions import NOTHING, Ops
 from cost_models.tensors import Tensor
 
 
-class Tile(NamedTuple):
+class OperandCopy(NamedTuple):
     """One operand's copy."""
 
     bursts: int
@@ -29,15 +29,15 @@ class Tile(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Stream:
+class TileStream:
     """Published runs give no values to check, so every tile is timed at its tensor's start."""
 
     cores: int
     most_tiles: int
     """On the busiest core."""
     tiles: int
-    inputs: tuple[Tile, ...]
-    output: Tile | None
+    inputs: tuple[OperandCopy, ...]
+    output: OperandCopy | None
     buffers: int
     sync: str
     """"split": inputs and output have their own buffers; "chain": they share; "none": no waits."""
@@ -72,7 +72,7 @@ class Stream:
 
     @property
     def launch(self) -> Launch:
-        def tensor(name: str, tile: Tile, reads: int = 1) -> Tensor:
+        def tensor(name: str, tile: OperandCopy, reads: int = 1) -> Tensor:
             size = max(self._dealt * tile.size_bytes // reads, tile.extent_bytes)
             return Tensor(name, (size,), "uint8")
 
@@ -88,7 +88,7 @@ class Stream:
 
     @property
     def work(self) -> Work:
-        def copy(name: str, tile: Tile, sharers: int = 1) -> Copy:
+        def copy(name: str, tile: OperandCopy, sharers: int = 1) -> Copy:
             start = grain(tile.start_grain_bytes, tile.pitch_bytes * (tile.bursts > 1))
             one = Copy(
                 name, 1, tile.bursts, tile.size_bytes, tile.burst_bytes, start, sharers=sharers
@@ -108,7 +108,7 @@ class Stream:
         return Work(self.cores, (phase,), working_set_bytes=self._working_sets)
 
     def _kernel(self, core: Core) -> None:
-        def queue(name: str, tile: Tile) -> list[Pointer]:
+        def queue(name: str, tile: OperandCopy) -> list[Pointer]:
             size_bytes = tile.bursts * align_up(tile.burst_bytes)
             return [core.allocate(name, size_bytes) for _ in range(self.buffers)]
 

@@ -40,7 +40,7 @@ def power_down(count: Amount) -> Amount:
 
 
 @dataclass(frozen=True)
-class Cut:
+class AxisCut:
     """One axis, for one tiling or a table. The last block, and a block's last tile, are short."""
 
     length: int
@@ -70,26 +70,26 @@ class Cut:
         """Each size of tile in a full block, with how many have it."""
         return (self.tile, self.steps - 1), (self.block - (self.steps - 1) * self.tile, 1)
 
-    def shrunk(self, blocks: int, tiles: int) -> "Cut":
+    def shrunk(self, blocks: int, tiles: int) -> "AxisCut":
         """At most this many blocks of this many full tiles, with both remainders kept."""
         block, last = (shortened(size, self.tile, tiles) for size in (self.block, self.last_block))
         last -= self.tile * (last > block)
-        return Cut((min(self.blocks, blocks) - 1) * block + last, block, self.tile)
+        return AxisCut((min(self.blocks, blocks) - 1) * block + last, block, self.tile)
 
 
-class Grid(NamedTuple):
-    m: Cut
-    r: Cut
-    n: Cut
+class ScanGrid(NamedTuple):
+    m: AxisCut
+    r: AxisCut
+    n: AxisCut
 
     @staticmethod
-    def of(case: CumsumCase, knobs: Knobs) -> "Grid":
+    def of(case: CumsumCase, knobs: Knobs) -> "ScanGrid":
         """Where a template lacks a knob, a core takes the whole axis, and a tile one whole row."""
         m, r, n = case.lengths
-        return Grid(
-            Cut(m, knobs.get("block_m", m), knobs.get("tile_m", 1)),
-            Cut(r, knobs.get("block_r", r), knobs["tile_r"]),
-            Cut(n, knobs.get("block_n", n), knobs.get("tile_n", n)),
+        return ScanGrid(
+            AxisCut(m, knobs.get("block_m", m), knobs.get("tile_m", 1)),
+            AxisCut(r, knobs.get("block_r", r), knobs["tile_r"]),
+            AxisCut(n, knobs.get("block_n", n), knobs.get("tile_n", n)),
         )
 
     @property
@@ -116,7 +116,7 @@ class Grid(NamedTuple):
 
 def smaller_cases(case: CumsumCase, knobs: Knobs) -> Iterator[tuple[CumsumCase, Knobs]]:
     """Scans and columns go first. Cores on R go last, as their number shapes the carries."""
-    grid = Grid.of(case, knobs)
+    grid = ScanGrid.of(case, knobs)
     for blocks, tiles, r_blocks, r_tiles in ((3, 2, grid.r.blocks, 5), (2, 1, 5, 3), (2, 1, 2, 2)):
         m, n = grid.m.shrunk(blocks, tiles), grid.n.shrunk(blocks, tiles)
         r = grid.r.shrunk(r_blocks, r_tiles)
@@ -125,7 +125,7 @@ def smaller_cases(case: CumsumCase, knobs: Knobs) -> Iterator[tuple[CumsumCase, 
         yield small, {name: fewer.get(name, value) for name, value in knobs.items()}
 
 
-def row_copies(case: CumsumCase, grid: Grid, first_rows: Amount) -> tuple[Copy, Copy]:
+def row_copies(case: CumsumCase, grid: ScanGrid, first_rows: Amount) -> tuple[Copy, Copy]:
     """The loads and stores of tiles that move a burst for each row, and a copy for each scan.
 
     An exclusive scan's first tile, of `first_rows`, loads one row fewer, which may leave none.
@@ -142,7 +142,7 @@ def row_copies(case: CumsumCase, grid: Grid, first_rows: Amount) -> tuple[Copy, 
     return load, copy("y", r.tiles, r.length)
 
 
-def working_sets(grid: Grid, item_bytes: int, *, burst_a_row: bool = True) -> dict[str, Amount]:
+def working_sets(grid: ScanGrid, item_bytes: int, *, burst_a_row: bool = True) -> dict[str, Amount]:
     """What L2 must hold between two touches of a line of x, and of y.
 
     Short rows share a line with the next burst, and a strip of columns shares its edges with the

@@ -19,7 +19,7 @@ GROUPING_KNOBS = (
 )
 
 
-class Group(NamedTuple):
+class EqualGroups(NamedTuple):
     """Equal groups. The first `wide_cores` of each take the wide share, the rest the narrow one."""
 
     groups: Amount
@@ -31,8 +31,8 @@ class Group(NamedTuple):
 
 
 class Grouping(NamedTuple):
-    former: Group
-    tail: Group
+    former: EqualGroups
+    tail: EqualGroups
 
     @staticmethod
     def deal(rows: int, extent: int, knobs: Knobs) -> "Grouping":
@@ -50,8 +50,8 @@ class Grouping(NamedTuple):
         former = f.former_groups, f.former_rows, f.former_cores, f.former_wide_cores
         tail = f.tail_groups, f.tail_rows, f.tail_cores, f.tail_wide_cores
         return Grouping(
-            Group(*former, shares.former_wide, shares.former_narrow),
-            Group(*tail, shares.tail_wide, shares.tail_narrow),
+            EqualGroups(*former, shares.former_wide, shares.former_narrow),
+            EqualGroups(*tail, shares.tail_wide, shares.tail_narrow),
         )
 
     def write(self, case: GatherCase) -> GroupFields:
@@ -112,14 +112,14 @@ class Grouping(NamedTuple):
         return former | tail
 
 
-def _group(groups: Amount, rows: Amount, cores: Amount, extent: int, align: Amount) -> Group:
+def _group(groups: Amount, rows: Amount, cores: Amount, extent: int, align: Amount) -> EqualGroups:
     """A group has only two sizes of share. A ragged extent spends the second on its remainder."""
     units = cdiv(extent, align)
     wide = np.minimum(cdiv(units, cores) * align, extent)
     ragged = extent % align != 0
     wide_cores = np.where(ragged, cores - 1, (units - 1) % cores + 1)[()]
     narrow = np.where(ragged, extent - (cores - 1) * wide, units // cores * align)[()]
-    return Group(groups, rows, cores, wide_cores, wide, narrow)
+    return EqualGroups(groups, rows, cores, wide_cores, wide, narrow)
 
 
 def grouping_rules(case: GatherCase, chip: Chip, extent: int, knobs: Knobs) -> Iterator[Rule]:

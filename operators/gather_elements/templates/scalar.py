@@ -14,7 +14,7 @@ from cost_models.emulator import Core, take
 from cost_models.instructions import Ops, ops, scalar_reads
 from cost_models.tensors import ITEM_BYTES, Array, bits_dtype
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
-from operators.gather_elements.fields import Fields, GroupFields, ScalarFields
+from operators.gather_elements.fields import GatherElementsFields, GroupFields, ScalarFields
 from operators.gather_elements.templates.grouping import (
     GROUPING_KNOBS,
     Grouping,
@@ -47,7 +47,7 @@ def _start_bits(f: GroupFields, grouping: Grouping, share: Amount, chunk: Amount
     return f.length * f.columns | grouping.start_bits | chunk * (share > chunk)
 
 
-class Scalar(Template[GatherCase, Fields]):
+class Scalar(Template[GatherCase, GatherElementsFields]):
     name = "scalar"
     knobs = (*GROUPING_KNOBS, Knob("chunk", "Indices loaded at a time (maxIdxDataAlign)"))
 
@@ -66,15 +66,17 @@ class Scalar(Template[GatherCase, Fields]):
         sizes = (align_up(knobs["chunk"] * item) for item in (INDEX_BYTES, case.item_bytes))
         yield fits_ub(sum(sizes), chip.ub_bytes)
 
-    def build(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Tiling[Fields]:
+    def build(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Tiling[GatherElementsFields]:
         former, tail = grouping = _grouping(case, knobs)
         shares = ScalarFields(former.wide, former.narrow, tail.wide, tail.narrow, knobs["chunk"])
         unused = replace(
             grouping.write(case), former_wide=0, former_narrow=0, tail_wide=0, tail_narrow=0
         )
-        return Tiling(0, knobs["cores"], chip.sys_workspace, Fields(unused, scalar=shares))
+        return Tiling(
+            0, knobs["cores"], chip.sys_workspace, GatherElementsFields(unused, scalar=shares)
+        )
 
-    def recover(self, case: GatherCase, chip: Chip, tiling: Tiling[Fields]) -> Knobs:
+    def recover(self, case: GatherCase, chip: Chip, tiling: Tiling[GatherElementsFields]) -> Knobs:
         grouping = Grouping.read(tiling.struct.grouping, tiling.struct.scalar)
         dealt = grouping.knobs(case.index.rows, _extent(case), tiling.block_dim)
         return {**dealt, "chunk": tiling.struct.scalar.chunk}
@@ -102,7 +104,7 @@ class Scalar(Template[GatherCase, Fields]):
         )
         return Work(knobs["cores"], (phase,))
 
-    def kernel(self, core: Core, key: int, fields: Fields, dtype: str) -> None:
+    def kernel(self, core: Core, key: int, fields: GatherElementsFields, dtype: str) -> None:
         f, chunk, item = fields.grouping, fields.scalar.chunk, ITEM_BYTES[dtype]
         index, y = core.allocate("index", chunk * INDEX_BYTES), core.allocate("y", chunk * item)
         grouping = Grouping.read(f, fields.scalar)

@@ -14,7 +14,7 @@ from cost_models.errors import KernelFault
 from cost_models.tensors import ITEM_BYTES
 from operators.knobs import CORES, Knobs, Rule, at_most, fits_cores, fits_ub, shortened
 from operators.not_equal.case import NotEqualCase
-from operators.not_equal.fields import Fields
+from operators.not_equal.fields import NotEqualFields
 from operators.not_equal.templates.compare import compare, compare_ops
 from operators.template import Template
 from operators.tiling import Tiling
@@ -32,7 +32,7 @@ def share(elements: int, index: Amount, cores: Amount) -> tuple[Amount, Amount]:
 
 
 @dataclass(frozen=True)
-class Stream(Template[NotEqualCase, Fields]):
+class Stream(Template[NotEqualCase, NotEqualFields]):
     """The defaults are the vendor's constants. Any other value is a kernel edit."""
 
     name = "stream"
@@ -67,10 +67,10 @@ class Stream(Template[NotEqualCase, Fields]):
             "the 32-bit loop position", self.furthest_position(case, knobs["cores"]), INT32_MAX
         )
 
-    def build(self, case: NotEqualCase, chip: Chip, knobs: Knobs) -> Tiling[Fields]:
-        return Tiling(0, knobs["cores"], chip.sys_workspace, Fields(int32(case.elements)))
+    def build(self, case: NotEqualCase, chip: Chip, knobs: Knobs) -> Tiling[NotEqualFields]:
+        return Tiling(0, knobs["cores"], chip.sys_workspace, NotEqualFields(int32(case.elements)))
 
-    def recover(self, case: NotEqualCase, chip: Chip, tiling: Tiling[Fields]) -> Knobs:
+    def recover(self, case: NotEqualCase, chip: Chip, tiling: Tiling[NotEqualFields]) -> Knobs:
         return {"cores": tiling.block_dim}
 
     def work(self, case: NotEqualCase, chip: Chip, knobs: Knobs) -> Work:
@@ -97,7 +97,7 @@ class Stream(Template[NotEqualCase, Fields]):
         )
         return Work(cores, (phase,))
 
-    def kernel(self, core: Core, key: int, fields: Fields, dtype: str) -> None:
+    def kernel(self, core: Core, key: int, fields: NotEqualFields, dtype: str) -> None:
         item_bytes, tile = ITEM_BYTES[dtype], self.tile_elements(dtype)
         sizes = [self.tile_bytes] * (self.buffers - 1) + [self.tile_bytes + self.padding_bytes]
         x1, x2, y = ([core.allocate(name, size) for size in sizes] for name in ("x1", "x2", "y"))

@@ -76,7 +76,7 @@ class View(NamedTuple):
             self.core.vector(cast_ops(1, cdiv(source.length, LANES)), _convert, [target], [source])
 
 
-class Block(NamedTuple):
+class CoreBlock(NamedTuple):
     m: Share
     r: Share
     n: Share

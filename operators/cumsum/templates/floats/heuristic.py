@@ -18,7 +18,7 @@ from operators.cumsum.templates.floats.two_way import (
     plain_fold,
     with_folds,
 )
-from operators.cumsum.templates.grid import Cut, padded, power_down
+from operators.cumsum.templates.grid import AxisCut, padded, power_down
 from operators.knobs import Knobs, first_broken
 from operators.tiling import Tiling
 
@@ -79,7 +79,7 @@ def _with_wrapped_row(
     cause = f"the {row_bytes} bytes that a row needs in UB wrap in 32 bits"
     if scan_bytes < 0:
         raise CaseError(f"the vendor's tiling code crashes on this valid case: {cause}")
-    scans = Cut(m, knobs["block_m"], chip.ub_bytes // max(scan_bytes, 1))
+    scans = AxisCut(m, knobs["block_m"], chip.ub_bytes // max(scan_bytes, 1))
     rows = AxisTiles(last_core=Tiles(1, 0, int32(n)))
     f = replace(tiling.struct, m_tiles=axis_tiles(scans), n_tiles=rows)
     return replace(tiling, struct=f, fault=f"row_size_overflow: {cause}, so the tile exceeds UB")

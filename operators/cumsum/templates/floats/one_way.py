@@ -27,7 +27,7 @@ from operators.cumsum.fields import FloatFields
 from operators.cumsum.templates.floats.block import (
     LANES,
     SUM_BYTES,
-    Block,
+    CoreBlock,
     View,
     carry,
     cast_ops,
@@ -50,7 +50,7 @@ from operators.cumsum.templates.grid import (
     TILE_M,
     TILE_N,
     TILE_R,
-    Grid,
+    ScanGrid,
     clear,
     fill_ops,
     log2_up,
@@ -102,7 +102,9 @@ class OneWay(FloatScan):
             yield {**splits, "tile_m": 1, "tile_r": splits["block_r"]}
             yield _tiled(case, chip, splits)
 
-    def tile_rules(self, case: CumsumCase, chip: Chip, grid: Grid, knobs: Knobs) -> Iterator[Rule]:
+    def tile_rules(
+        self, case: CumsumCase, chip: Chip, grid: ScanGrid, knobs: Knobs
+    ) -> Iterator[Rule]:
         m, r, n = grid
         fold, item, resident = knobs["m_fold"], case.item_bytes, r.steps == 1
         one_scan = (m.block == 1) & (fold == 1)
@@ -126,7 +128,7 @@ class OneWay(FloatScan):
         m, _, n = grid_of(f)
         return {"block_n": n.block, "tile_m": m.tile, "tile_n": n.tile, "m_fold": f.m_fold}
 
-    def phase(self, case: CumsumCase, grid: Grid, knobs: Knobs) -> Phase:
+    def phase(self, case: CumsumCase, grid: ScanGrid, knobs: Knobs) -> Phase:
         m, r, n = grid
         fold, item, scans, levels = knobs["m_fold"], case.item_bytes, grid.scans, log2_up(r.steps)
         layers = sum(count * cdiv(size, fold) for size, count in m.sizes)
@@ -155,11 +157,13 @@ class OneWay(FloatScan):
             overlapped=overlapped * sharing,
         )
 
-    def scan(self, view: View, block: Block, levels: int | None) -> None:
+    def scan(self, view: View, block: CoreBlock, levels: int | None) -> None:
         core, f, _ = view
         x = core.allocate("x", f.x_bytes)
         wide = view.widened("x", x, f.x_bytes)
-        ub = _Buffers(x, wide, core.allocate("carry", (levels or 0) * REPEAT_BYTES), levels or 0)
+        ub = _OneWayBuffers(
+            x, wide, core.allocate("carry", (levels or 0) * REPEAT_BYTES), levels or 0
+        )
         start = view.strip_grain(block.n.tiles.size)
         for _, scan, scans in block.m.walk(core):
             for _, column, columns in block.n.walk(core):
@@ -168,7 +172,9 @@ class OneWay(FloatScan):
                     core.vector(fill_ops(1, levels), clear, [carried])
                 for number, row, rows in block.r.walk(core, first_differs=bool(f.exclusive)):
                     _scan_tile(
-                        view, ub, _Tile(number, scan, scans, row, rows, column, columns, start)
+                        view,
+                        ub,
+                        _OneWayTile(number, scan, scans, row, rows, column, columns, start),
                     )
 
 
@@ -245,14 +251,14 @@ def _tile_ops(columns: int, rows: int, levels: int) -> Ops:
 # The kernel
 
 
-class _Buffers(NamedTuple):
+class _OneWayBuffers(NamedTuple):
     x: Pointer
     wide: Pointer
     carry: Pointer
     levels: int
 
 
-class _Tile(NamedTuple):
+class _OneWayTile(NamedTuple):
     number: int
     """Its place among the tiles of the block's R."""
     scan: int
@@ -264,7 +270,7 @@ class _Tile(NamedTuple):
     grain_bytes: int
 
 
-def _scan_tile(view: View, ub: _Buffers, tile: _Tile) -> None:
+def _scan_tile(view: View, ub: _OneWayBuffers, tile: _OneWayTile) -> None:
     """UB holds the tile as [layer, row, scan of the fold, padded column]."""
     core, f, dtype = view
     item, fold, rows = view.item_bytes, f.m_fold, tile.rows

@@ -21,7 +21,7 @@ from cost_models.tensors import Array
 from operators.cumsum.case import CumsumCase
 from operators.cumsum.fields import Deal, FloatFields, Round, Tiles
 from operators.cumsum.templates.floats.block import LANES, SUM_BYTES, View, cast_ops
-from operators.cumsum.templates.grid import Cut, Grid, log2_up, require
+from operators.cumsum.templates.grid import AxisCut, ScanGrid, log2_up, require
 from operators.knobs import Knob, Knobs, Rule, at_most, fits_cores
 
 SPARE_CORES = Knob("spare_cores", "Cores of a scan that only help to carry between cores", least=0)
@@ -57,11 +57,11 @@ def most_bursts(f: FloatFields) -> int:
     return max(max(deal.long_chunk, deal.long_last) for deal in deals)
 
 
-def block_dim(grid: Grid, knobs: Knobs) -> Amount:
+def block_dim(grid: ScanGrid, knobs: Knobs) -> Amount:
     return grid.m.blocks * grid.n.blocks * (grid.r.blocks + knobs["spare_cores"])
 
 
-def rules(case: CumsumCase, chip: Chip, grid: Grid, knobs: Knobs) -> Iterator[Rule]:
+def rules(case: CumsumCase, chip: Chip, grid: ScanGrid, knobs: Knobs) -> Iterator[Rule]:
     m, r, n = grid
     whole, item = r.blocks == 1, case.item_bytes
     yield Rule(
@@ -88,7 +88,7 @@ def _chunk_rows(chunk_bytes: Amount, row_bytes: Amount) -> Amount:
     return (chunk_bytes - BLOCK_BYTES) // row_bytes
 
 
-def _groups(r: Cut, span: int) -> tuple[Amount, Amount]:
+def _groups(r: AxisCut, span: int) -> tuple[Amount, Amount]:
     """In the round whose groups have `span` blocks: how many there are, and the last one's rows."""
     count = (r.blocks + span - 1) // (2 * span)
     return count, np.minimum(r.length - (2 * count - 1) * span * r.block, span * r.block)
@@ -102,7 +102,7 @@ def split(length: int, size: int) -> Tiles:
     return Tiles(count, size * (count > 1), length - (count - 1) * size)
 
 
-def with_rounds(f: FloatFields, r: Cut, knobs: Knobs, item_bytes: int) -> FloatFields:
+def with_rounds(f: FloatFields, r: AxisCut, knobs: Knobs, item_bytes: int) -> FloatFields:
     team_cores, chunk_bytes = r.blocks + knobs["spare_cores"], knobs["chunk_bytes"]
     widths = f.n_blocks.size, f.n_blocks.last
 
@@ -143,7 +143,7 @@ def _add_ops(calls: Amount, count: Amount, *, gathers: bool) -> Ops:
     return ops(vector_call=calls) + registers(count, arithmetic=1, loads=1, stores=1)
 
 
-def phase(case: CumsumCase, grid: Grid, knobs: Knobs) -> Phase:
+def phase(case: CumsumCase, grid: ScanGrid, knobs: Knobs) -> Phase:
     """All rounds as one phase: nothing in them overlaps, so their times add up."""
     m, r, n = grid
     item, team_cores = case.item_bytes, r.blocks + knobs["spare_cores"]
@@ -183,7 +183,7 @@ def phase(case: CumsumCase, grid: Grid, knobs: Knobs) -> Phase:
     return Phase(steps, sharing, (addend, data), (data,), vector * sharing)
 
 
-class _Buffers(NamedTuple):
+class _RoundBuffers(NamedTuple):
     addend: Pointer
     chunk: Pointer
     wide_addend: Pointer
@@ -210,7 +210,7 @@ def kernel(view: View) -> Iterator[None]:
     addend, chunk = core.allocate("addend", f.addend_bytes), core.allocate("chunk", f.chunk_bytes)
     core.allocate("offsets", f.offsets_bytes)
     wide_addend = view.widened("addend", addend, f.addend_bytes // 2)
-    buffers = _Buffers(addend, chunk, wide_addend, view.widened("chunk", chunk, f.chunk_bytes))
+    buffers = _RoundBuffers(addend, chunk, wide_addend, view.widened("chunk", chunk, f.chunk_bytes))
     for round_ in f.rounds[: f.round_count]:
         core.barrier()
         yield
@@ -242,7 +242,7 @@ def _task(index: int, f: FloatFields, round_: Round) -> _Task | None:
     return _Task(scan, n_block * f.n_blocks.size, width, is_last_n, first - 1, lowest, chunks)
 
 
-def _add_carry(view: View, ub: _Buffers, task: _Task) -> None:
+def _add_carry(view: View, ub: _RoundBuffers, task: _Task) -> None:
     core, f, dtype = view
     item, width, start = view.item_bytes, task.width, view.strip_grain()
     row_bytes, repeats = width * item, f.last_n_repeats if task.is_last_n else f.main_n_repeats

@@ -13,10 +13,10 @@ from cost_models.tensors import numpy_dtype
 from operators.cumsum.case import CumsumCase
 from operators.cumsum.fields import AxisTiles, Blocks, FloatFields
 from operators.cumsum.templates.floats import rounds
-from operators.cumsum.templates.floats.block import LANES, SUM_BYTES, Block, Share, View
+from operators.cumsum.templates.floats.block import LANES, SUM_BYTES, CoreBlock, Share, View
 from operators.cumsum.templates.grid import (
-    Cut,
-    Grid,
+    AxisCut,
+    ScanGrid,
     log2_up,
     power_up,
     require,
@@ -83,7 +83,7 @@ class FloatScan(Template[CumsumCase, FloatFields]):
 
     @abstractmethod
     def tile_rules(
-        self, case: CumsumCase, chip: Chip, grid: Grid, knobs: Knobs
+        self, case: CumsumCase, chip: Chip, grid: ScanGrid, knobs: Knobs
     ) -> Iterable[Rule]: ...
 
     @abstractmethod
@@ -94,15 +94,15 @@ class FloatScan(Template[CumsumCase, FloatFields]):
     def recover_tiles(self, f: FloatFields) -> Knobs: ...
 
     @abstractmethod
-    def phase(self, case: CumsumCase, grid: Grid, knobs: Knobs) -> Phase: ...
+    def phase(self, case: CumsumCase, grid: ScanGrid, knobs: Knobs) -> Phase: ...
 
     @abstractmethod
-    def scan(self, view: View, block: Block, levels: int | None) -> None:
+    def scan(self, view: View, block: CoreBlock, levels: int | None) -> None:
         """Scan a block. `levels` counts the carry rows, in the keys that carry between tiles."""
 
     def rules(self, case: CumsumCase, chip: Chip, knobs: Knobs) -> Iterator[Rule]:
         yield Rule(case.is_float, "it takes float types, not {}", (case.dtype,))
-        grid = Grid.of(case, knobs)
+        grid = ScanGrid.of(case, knobs)
         yield from grid.rules(chip)
         for cut in grid:
             yield at_most("the number of tiles in a block", cut.steps, 2**31 - 1)
@@ -110,7 +110,7 @@ class FloatScan(Template[CumsumCase, FloatFields]):
         yield from self.tile_rules(case, chip, grid, knobs)
 
     def build(self, case: CumsumCase, chip: Chip, knobs: Knobs) -> Tiling[FloatFields]:
-        m, r, n = grid = Grid.of(case, knobs)
+        m, r, n = grid = ScanGrid.of(case, knobs)
         f = FloatFields(
             *case.lengths,
             exclusive=case.exclusive,
@@ -141,7 +141,7 @@ class FloatScan(Template[CumsumCase, FloatFields]):
         return {**knobs, **self.recover_tiles(f)}
 
     def work(self, case: CumsumCase, chip: Chip, knobs: Knobs) -> Work:
-        grid = Grid.of(case, knobs)
+        grid = ScanGrid.of(case, knobs)
         phases = [self.phase(case, grid, knobs)]
         if np.any(grid.r.blocks > 1):
             phases.append(rounds.phase(case, grid, knobs))
@@ -162,7 +162,7 @@ class FloatScan(Template[CumsumCase, FloatFields]):
         m_block, r_block = divmod(rest, f.r_blocks.count)
         if key == ONE_WAY_KEY or core.index < f.scanning_cores:
             require(m_block < f.m_blocks.count, f"core {core.index} scans a block past the last")
-            m, r, n = block = Block(
+            m, r, n = block = CoreBlock(
                 Share.of(m_block, f.m_blocks, f.m_tiles),
                 Share.of(r_block, f.r_blocks, f.r_tiles),
                 Share.of(n_block, f.n_blocks, f.n_tiles),
@@ -180,23 +180,23 @@ class FloatScan(Template[CumsumCase, FloatFields]):
         return smaller_cases(case, knobs)
 
 
-def _blocks(cut: Cut) -> Blocks:
+def _blocks(cut: AxisCut) -> Blocks:
     return Blocks(cut.blocks, cut.block * (cut.blocks > 1), cut.last_block)
 
 
-def axis_tiles(cut: Cut) -> AxisTiles:
+def axis_tiles(cut: AxisCut) -> AxisTiles:
     blocks = _blocks(cut)
     return AxisTiles(rounds.split(blocks.size, cut.tile), rounds.split(blocks.last, cut.tile))
 
 
-def grid_of(f: FloatFields) -> Grid:
+def grid_of(f: FloatFields) -> ScanGrid:
     """The grid that the fields describe, read from the first block of each axis."""
 
-    def cut(length: int, blocks: Blocks, tiles: AxisTiles) -> Cut:
+    def cut(length: int, blocks: Blocks, tiles: AxisTiles) -> AxisCut:
         first = Share.of(0, blocks, tiles)
-        return Cut(length, first.length, first.tiles.size or first.tiles.last or 1)
+        return AxisCut(length, first.length, first.tiles.size or first.tiles.last or 1)
 
-    return Grid(
+    return ScanGrid(
         cut(f.m, f.m_blocks, f.m_tiles),
         cut(f.r, f.r_blocks, f.r_tiles),
         cut(f.n, f.n_blocks, f.n_tiles),

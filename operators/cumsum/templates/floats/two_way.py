@@ -21,7 +21,7 @@ from operators.cumsum.fields import FloatFields, Fold
 from operators.cumsum.templates.floats.block import (
     LANES,
     SUM_BYTES,
-    Block,
+    CoreBlock,
     View,
     carry,
     cast_ops,
@@ -41,7 +41,7 @@ from operators.cumsum.templates.grid import (
     BLOCK_M,
     BLOCK_R,
     TILE_R,
-    Grid,
+    ScanGrid,
     clear,
     fill_ops,
     log2_up,
@@ -131,7 +131,9 @@ class TwoWay(FloatScan):
                 table = branch({**table, "min_fold_rows": _LEAST_PIECE_ROWS}, "tile_r", sizes)
                 yield select(table, table["fold"] * _LEAST_PIECE_ROWS <= power_up(table["tile_r"]))
 
-    def tile_rules(self, case: CumsumCase, chip: Chip, grid: Grid, knobs: Knobs) -> Iterator[Rule]:
+    def tile_rules(
+        self, case: CumsumCase, chip: Chip, grid: ScanGrid, knobs: Knobs
+    ) -> Iterator[Rule]:
         r, fold, least = grid.r, knobs["fold"], knobs["min_fold_rows"]
         yield Rule(np.isin(fold, FOLDS), "fold is {}, not 2, 4 or 8", (fold,))
         lanes = fold * padded(grid.n.length, case.item_bytes)
@@ -162,7 +164,7 @@ class TwoWay(FloatScan):
         options = (_LEAST_PIECE_ROWS << shift for shift in range(max(largest.stages - 2, 1)))
         return min(({"fold": largest.pieces, "min_fold_rows": n} for n in options), key=misses)
 
-    def phase(self, case: CumsumCase, grid: Grid, knobs: Knobs) -> Phase:
+    def phase(self, case: CumsumCase, grid: ScanGrid, knobs: Knobs) -> Phase:
         m, r, n = grid
         item, row_bytes, levels = case.item_bytes, n.length * case.item_bytes, log2_up(r.steps)
         last_steps = cdiv(r.last_block, r.tile)
@@ -198,7 +200,7 @@ class TwoWay(FloatScan):
         vector, scalar = (part * (m.block * sharing) for part in (vector, scalar))
         return Phase(m.block * r.steps, sharing, (load,), (store,), vector, scalar, chained=False)
 
-    def scan(self, view: View, block: Block, levels: int | None) -> None:
+    def scan(self, view: View, block: CoreBlock, levels: int | None) -> None:
         core, f, _ = view
         m, r, _ = block
         tables = core.allocate("carry tables", 0 if levels is None else CARRY_TABLES_BYTES)
@@ -206,7 +208,7 @@ class TwoWay(FloatScan):
         x, unfolded = core.allocate("x", f.x_bytes), core.allocate("unfolded", f.unfolded_bytes)
         staging = core.allocate("staging", _STAGING_BYTES)
         core.allocate("tables", _TABLES_BYTES)
-        ub = _Buffers(tables, carried, x, view.widened("x", x, f.x_bytes), unfolded, staging)
+        ub = _TwoWayBuffers(tables, carried, x, view.widened("x", x, f.x_bytes), unfolded, staging)
         full = f.last_core_fold if r.is_last else f.main_core_fold
         last = f.last_core_last_fold if r.is_last else f.main_core_last_fold
         require(
@@ -220,7 +222,7 @@ class TwoWay(FloatScan):
             if levels:
                 core.vector(fill_ops(1, levels), clear, [carried.rest(np.float32)])
             for number, row, rows in r.walk(core, first_differs=bool(f.exclusive)):
-                tile = _Tile(
+                tile = _TwoWayTile(
                     m.start + scan, row, rows, last if number == r.tiles.count - 1 else full
                 )
                 _load(view, ub, tile)
@@ -271,7 +273,7 @@ _tile_ops = lru_cache(maxsize=1024)(_scan_ops)
 # The kernel
 
 
-class _Buffers(NamedTuple):
+class _TwoWayBuffers(NamedTuple):
     tables: Pointer
     carry: Pointer
     x: Pointer
@@ -280,7 +282,7 @@ class _Buffers(NamedTuple):
     staging: Pointer
 
 
-class _Tile(NamedTuple):
+class _TwoWayTile(NamedTuple):
     scan: int
     row: int
     rows: int
@@ -291,7 +293,7 @@ class _Tile(NamedTuple):
         return self.fold.pieces * self.fold.rows
 
 
-def _load(view: View, ub: _Buffers, tile: _Tile) -> None:
+def _load(view: View, ub: _TwoWayBuffers, tile: _TwoWayTile) -> None:
     """Each piece becomes a column of a zeroed matrix whose rows are registers."""
     core, f, dtype = view
     item, pieces, length = view.item_bytes, tile.fold.pieces, tile.fold.rows
@@ -320,7 +322,7 @@ def _load(view: View, ub: _Buffers, tile: _Tile) -> None:
     view.cast(ub.wide.span(np.float32, length * LANES), matrix)
 
 
-def _add_up(view: View, ub: _Buffers, tile: _Tile) -> None:
+def _add_up(view: View, ub: _TwoWayBuffers, tile: _TwoWayTile) -> None:
     n, pieces, length = view.f.n, tile.fold.pieces, tile.fold.rows
     width = padded(n, view.item_bytes)
 
@@ -339,7 +341,9 @@ def _add_up(view: View, ub: _Buffers, tile: _Tile) -> None:
     view.core.vector(_tile_ops(pieces, length, n), add_up, [sums], [matrix])
 
 
-def _carry(view: View, ub: _Buffers, tile: _Tile, number: int, levels: int, full_rows: int) -> None:
+def _carry(
+    view: View, ub: _TwoWayBuffers, tile: _TwoWayTile, number: int, levels: int, full_rows: int
+) -> None:
     core, n = view.core, view.f.n
 
     def add_levels(unfolded: Array, carried: Array, _: Array) -> None:
@@ -353,7 +357,7 @@ def _carry(view: View, ub: _Buffers, tile: _Tile, number: int, levels: int, full
     core.vector(_carry_ops(full_rows, n) * levels, add_levels, written, [tables])
 
 
-def _store(view: View, ub: _Buffers, tile: _Tile, grain_bytes: int) -> None:
+def _store(view: View, ub: _TwoWayBuffers, tile: _TwoWayTile, grain_bytes: int) -> None:
     core, f, dtype = view
     size = tile.room * f.n
     view.cast(ub.unfolded.span(dtype, size), ub.unfolded.span(np.float32, size))

@@ -12,7 +12,14 @@ from cost_models.emulator import Core, Pipe, Pointer, Span
 from cost_models.instructions import Ops, gather_lanes
 from cost_models.tensors import Array, bits_dtype
 from operators.cumsum.fields import IntegerFields
-from operators.cumsum.templates.grid import Cut, Grid, clear, fill_ops, require, working_sets
+from operators.cumsum.templates.grid import (
+    AxisCut,
+    ScanGrid,
+    clear,
+    fill_ops,
+    require,
+    working_sets,
+)
 from operators.cumsum.templates.integers.lanes import (
     GATHER_KEY,
     SPLIT_KEY,
@@ -26,14 +33,14 @@ def takes_rows(key: int, f: IntegerFields, item_bytes: int) -> bool:
     return f.tile_n >= gather_lanes(item_bytes) if key == SPLIT_KEY else key != GATHER_KEY
 
 
-def grid_of(f: IntegerFields, *, by_rows: bool) -> Grid:
+def grid_of(f: IntegerFields, *, by_rows: bool) -> ScanGrid:
     r, n = f.m_stride // f.r_stride, f.r_stride
     m = f.last_m + (f.cores - 1) * f.block_m * (f.block_r >= r and f.block_n >= n)
 
-    def cut(length: int, block: int, tile: int) -> Cut:
-        return Cut(length, min(block, length), min(tile, block, length))
+    def cut(length: int, block: int, tile: int) -> AxisCut:
+        return AxisCut(length, min(block, length), min(tile, block, length))
 
-    return Grid(
+    return ScanGrid(
         cut(m, f.block_m, 1 if by_rows else f.tile_m),
         cut(r, f.block_r, f.tile_r),
         cut(n, f.block_n, f.tile_n),
@@ -58,7 +65,7 @@ def gathered(lanes: Lanes, scans: int, rows: int, exclusive: bool) -> Gathered:
     return Gathered(int(pitch_bytes), bool(dense), int(reach_bytes), use)
 
 
-class _Tile(NamedTuple):
+class _IntegerTile(NamedTuple):
     """Scans x rows x columns, in global memory and in UB."""
 
     offset_bytes: int
@@ -85,7 +92,7 @@ def kernel(core: Core, key: int, f: IntegerFields, item_bytes: int) -> Iterator[
     offset = core.allocate("offset", f.tile_n * item_bytes * split)
     y = core.allocate("output", f.buffer_items * item_bytes)
     core.allocate("unused", 0 if by_rows else 2 * lanes * item_bytes)
-    block = _Block(core, f, item_bytes, by_rows, split, x, offset, y)
+    block = _BlockScanner(core, f, item_bytes, by_rows, split, x, offset, y)
     for _ in core.alike("scan", block.is_last, f.exclusive and not block.cores_before):
         block.scan()
     if split:
@@ -110,7 +117,7 @@ def _check(f: IntegerFields, item_bytes: int, *, by_rows: bool, split: bool) -> 
 
 
 @dataclass(frozen=True)
-class _Block:
+class _BlockScanner:
     core: Core
     f: IntegerFields
     item_bytes: int
@@ -159,7 +166,7 @@ class _Block:
                     tile = self._tile(scan, scans, row, rows, column, columns)
                     self._scan_tile(tile, full, starts=row == 0 and not self.cores_before)
 
-    def _scan_tile(self, tile: _Tile, full: _Tile, *, starts: bool) -> None:
+    def _scan_tile(self, tile: _IntegerTile, full: _IntegerTile, *, starts: bool) -> None:
         f, item = self.f, self.item_bytes
         blank = int(bool(f.exclusive) and starts)  # the row that an exclusive scan starts with
         shift_rows = (1 if f.reverse else blank - 1) if f.exclusive else 0
@@ -223,7 +230,7 @@ class _Block:
             serial_ops(1, count), add_up, [self.offset.span(totals.dtype, columns)], [totals]
         )
 
-    def _add_offset(self, tile: _Tile) -> None:
+    def _add_offset(self, tile: _IntegerTile) -> None:
         def add(y: Array, x: Array, offset: Array) -> None:
             np.add(self._in_scan_order(x, tile), offset, out=self._in_scan_order(y, tile))
 
@@ -233,17 +240,19 @@ class _Block:
         self.core.vector(use, add, [self._span(self.y, tile)], [self._span(self.x, tile), offset])
         self._copy("y", tile, load=False)
 
-    def _tile(self, scan: int, scans: int, row: int, rows: int, column: int, columns: int) -> _Tile:
+    def _tile(
+        self, scan: int, scans: int, row: int, rows: int, column: int, columns: int
+    ) -> _IntegerTile:
         """`row` counts in the order of the scan, from the start of the block."""
         f, item = self.f, self.item_bytes
         lowest = self.lengths[1] - row - rows if f.reverse else row
         start = self.core.index * f.block_stride + scan * f.m_stride + lowest * f.r_stride + column
         if self.by_rows:
-            return _Tile(start * item, 1, rows, columns, 0, align_up(columns * item))
+            return _IntegerTile(start * item, 1, rows, columns, 0, align_up(columns * item))
         pitch_bytes, dense, *_ = gathered(self.lanes, scans, rows, bool(f.exclusive))
-        return _Tile(start * item, scans, rows, columns, pitch_bytes, columns * item, dense)
+        return _IntegerTile(start * item, scans, rows, columns, pitch_bytes, columns * item, dense)
 
-    def _copy(self, tensor: str, tile: _Tile, *, load: bool, shifted: bool = False) -> None:
+    def _copy(self, tensor: str, tile: _IntegerTile, *, load: bool, shifted: bool = False) -> None:
         core, f, item = self.core, self.f, self.item_bytes
         gm, row_bytes = core.gm[tensor].at(tile.offset_bytes), tile.columns * item
         start = grain(self.grain_bytes, f.r_stride * item * shifted)
@@ -261,11 +270,11 @@ class _Block:
                 grain_bytes=start,
             )
 
-    def _span(self, buffer: Pointer, tile: _Tile) -> Span:
+    def _span(self, buffer: Pointer, tile: _IntegerTile) -> Span:
         size_bytes = (tile.scans - 1) * tile.scan_pitch_bytes + tile.rows * tile.row_pitch_bytes
         return buffer.span(bits_dtype(self.item_bytes), size_bytes // self.item_bytes)
 
-    def _in_scan_order(self, values: Array, tile: _Tile) -> Array:
+    def _in_scan_order(self, values: Array, tile: _IntegerTile) -> Array:
         """A buffer as [scan, row, column]. Unsigned sums wrap to the same bits as signed ones."""
         shape = tile.scans, tile.rows, tile.columns
         strides = tile.scan_pitch_bytes, tile.row_pitch_bytes, self.item_bytes

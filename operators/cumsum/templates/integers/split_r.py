@@ -11,14 +11,14 @@ from cost_models.chip import Chip
 from cost_models.copies import Copy
 from cost_models.instructions import Ops, gather_lanes
 from operators.cumsum.case import CumsumCase
-from operators.cumsum.templates.grid import BLOCK_R, TILE_M, TILE_N, TILE_R, Grid
+from operators.cumsum.templates.grid import BLOCK_R, TILE_M, TILE_N, TILE_R, ScanGrid
 from operators.cumsum.templates.integers.lanes import SPLIT_KEY, row_ops, serial_ops
 from operators.cumsum.templates.integers.template import (
     GATHERS,
     ROWS,
-    Gathers,
+    GatherScan,
     IntegerScan,
-    Rows,
+    RowScan,
     lanes_of,
     shares_of,
 )
@@ -38,7 +38,7 @@ class SplitR(IntegerScan):
     def by_rows(self, case: CumsumCase) -> bool:
         return case.lengths[2] >= gather_lanes(case.item_bytes)
 
-    def _first_pass(self, case: CumsumCase) -> Rows | Gathers:
+    def _first_pass(self, case: CumsumCase) -> RowScan | GatherScan:
         return ROWS if self.by_rows(case) else GATHERS
 
     def space(self, case: CumsumCase, chip: Chip) -> Iterator[Knobs]:
@@ -52,7 +52,7 @@ class SplitR(IntegerScan):
         table = {**table, "block_r": align_up(table["block_r"], table["tile_r"])}
         yield select(table, table["block_r"] // table["tile_r"] <= MAX_JOIN_TILES)
 
-    def tile_rules(self, case: CumsumCase, grid: Grid) -> Iterator[Rule]:
+    def tile_rules(self, case: CumsumCase, grid: ScanGrid) -> Iterator[Rule]:
         m, r, n = grid
         yield Rule(r.blocks > 1, "block_r is {}, which leaves R on one core", (r.block,))
         least = min(n.length, gather_lanes(case.item_bytes))
@@ -63,19 +63,21 @@ class SplitR(IntegerScan):
             yield Rule(m.tile == 1, "rows this wide need tile_m 1, not {}", (m.tile,))
         yield from self._first_pass(case).tile_rules(case, grid)
 
-    def tile_bytes(self, case: CumsumCase, grid: Grid) -> Amount:
+    def tile_bytes(self, case: CumsumCase, grid: ScanGrid) -> Amount:
         totals_bytes = grid.r.blocks * align_up(grid.n.tile * case.item_bytes)
         return np.maximum(self._first_pass(case).tile_bytes(case, grid), totals_bytes)
 
-    def scan_work(self, case: CumsumCase, grid: Grid, first_rows: Amount) -> tuple[Copy, Copy, Ops]:
+    def scan_work(
+        self, case: CumsumCase, grid: ScanGrid, first_rows: Amount
+    ) -> tuple[Copy, Copy, Ops]:
         return self._first_pass(case).scan_work(case, grid, first_rows)
 
     def work(self, case: CumsumCase, chip: Chip, knobs: Knobs) -> Work:
-        first, grid = super().work(case, chip, knobs), Grid.of(case, knobs)
+        first, grid = super().work(case, chip, knobs), ScanGrid.of(case, knobs)
         phases = (*first.phases, _totals(case, grid), self._offsets(case, grid))
         return replace(first, phases=phases, barriers=1 + grid.m.length * grid.n.tiles)
 
-    def _offsets(self, case: CumsumCase, grid: Grid) -> Phase:
+    def _offsets(self, case: CumsumCase, grid: ScanGrid) -> Phase:
         """Every core but the scan's first rewrites its block, one strip of one scan at a time."""
         m, r, n = grid
         item, strips = case.item_bytes, m.length * n.tiles
@@ -96,7 +98,7 @@ class SplitR(IntegerScan):
         return Phase(strips * steps, sharing, (copy,), (copy,), vector, chained=False, fills=strips)
 
 
-def _totals(case: CumsumCase, grid: Grid) -> Phase:
+def _totals(case: CumsumCase, grid: ScanGrid) -> Phase:
     """Before that, it loads and sums the last row of each core before it."""
     m, r, n = grid
     item, strips, others = case.item_bytes, m.length * n.tiles, r.blocks - 1

@@ -29,7 +29,7 @@ from operators.cumsum.templates.grid import (
     TILE_M,
     TILE_N,
     TILE_R,
-    Grid,
+    ScanGrid,
     fill_ops,
     require,
     row_copies,
@@ -71,13 +71,15 @@ class IntegerScan(Template[CumsumCase, IntegerFields]):
     key: int
 
     @abstractmethod
-    def tile_rules(self, case: CumsumCase, grid: Grid) -> Iterable[Rule]: ...
+    def tile_rules(self, case: CumsumCase, grid: ScanGrid) -> Iterable[Rule]: ...
 
     @abstractmethod
-    def tile_bytes(self, case: CumsumCase, grid: Grid) -> Amount: ...
+    def tile_bytes(self, case: CumsumCase, grid: ScanGrid) -> Amount: ...
 
     @abstractmethod
-    def scan_work(self, case: CumsumCase, grid: Grid, first_rows: Amount) -> tuple[Copy, Copy, Ops]:
+    def scan_work(
+        self, case: CumsumCase, grid: ScanGrid, first_rows: Amount
+    ) -> tuple[Copy, Copy, Ops]:
         """All loads and stores, and the busiest core's instructions."""
 
     def by_rows(self, case: CumsumCase) -> bool:
@@ -85,7 +87,7 @@ class IntegerScan(Template[CumsumCase, IntegerFields]):
 
     def rules(self, case: CumsumCase, chip: Chip, knobs: Knobs) -> Iterator[Rule]:
         yield Rule(not case.is_float, "it takes integer types, not {}", (case.dtype,))
-        grid = Grid.of(case, knobs)
+        grid = ScanGrid.of(case, knobs)
         yield from grid.rules(chip)
         yield Rule(sum(cut.blocks > 1 for cut in grid) <= 1, "only one axis can go over the cores")
         for axis, cut in zip("mrn", grid, strict=True):
@@ -97,7 +99,7 @@ class IntegerScan(Template[CumsumCase, IntegerFields]):
         yield fits_ub(align_up(self.tile_bytes(case, grid)), _largest_buffer_bytes(case, chip))
 
     def build(self, case: CumsumCase, chip: Chip, knobs: Knobs) -> Tiling[IntegerFields]:
-        m, r, n = grid = Grid.of(case, knobs)
+        m, r, n = grid = ScanGrid.of(case, knobs)
         split, m_stride = r.blocks > 1, r.length * n.length
         stride = r.block * n.length if split else n.block if n.blocks > 1 else m.block * m_stride
         items = max(
@@ -120,7 +122,7 @@ class IntegerScan(Template[CumsumCase, IntegerFields]):
         return {knob.name: sizes[knob.name] for knob in self.knobs}
 
     def work(self, case: CumsumCase, chip: Chip, knobs: Knobs) -> Work:
-        grid = Grid.of(case, knobs)
+        grid = ScanGrid.of(case, knobs)
         r, scans, sharing = grid.r, grid.scans, grid.sharing
         first_rows = np.minimum(r.tile, r.last_block) if case.reverse else r.tile
         load, store, vector = self.scan_work(case, grid, first_rows)
@@ -161,7 +163,7 @@ def with_tile_r(case: CumsumCase, table: Knobs, most: Amount) -> Knobs:
     return branch(table, "tile_r", sizes)
 
 
-class Rows(IntegerScan):
+class RowScan(IntegerScan):
     """Row by row, a register at a time."""
 
     name = "rows"
@@ -201,13 +203,15 @@ class Rows(IntegerScan):
         row_bytes = align_up(table["tile_n"] * case.item_bytes)
         return with_tile_r(case, table, _largest_buffer_bytes(case, chip) // row_bytes)
 
-    def tile_rules(self, case: CumsumCase, grid: Grid) -> Iterator[Rule]:
+    def tile_rules(self, case: CumsumCase, grid: ScanGrid) -> Iterator[Rule]:
         yield at_most("tile_r, a copy's number of bursts,", grid.r.tile, MAX_BURSTS)
 
-    def tile_bytes(self, case: CumsumCase, grid: Grid) -> Amount:
+    def tile_bytes(self, case: CumsumCase, grid: ScanGrid) -> Amount:
         return grid.r.tile * align_up(grid.n.tile * case.item_bytes)
 
-    def scan_work(self, case: CumsumCase, grid: Grid, first_rows: Amount) -> tuple[Copy, Copy, Ops]:
+    def scan_work(
+        self, case: CumsumCase, grid: ScanGrid, first_rows: Amount
+    ) -> tuple[Copy, Copy, Ops]:
         m, r, n = grid
         widths = [(size * case.item_bytes, count) for size, count in n.sizes]
         columns = m.block * sum(count * cdiv(size, REPEAT_BYTES) for size, count in widths)
@@ -218,7 +222,7 @@ class Rows(IntegerScan):
         )
 
 
-class Gathers(IntegerScan):
+class GatherScan(IntegerScan):
     """Rows under a register, packed in UB and scanned by gathers; see `Lanes`."""
 
     name = "gathers"
@@ -242,7 +246,7 @@ class Gathers(IntegerScan):
         spare = np.where(table["tile_m"] == 1, SEGMENT_SLACK_BYTES, BLOCK_BYTES)
         return with_tile_r(case, table, (align_down(room // table["tile_m"]) - spare) // (n * item))
 
-    def tile_rules(self, case: CumsumCase, grid: Grid) -> Iterator[Rule]:
+    def tile_rules(self, case: CumsumCase, grid: ScanGrid) -> Iterator[Rule]:
         m, _, n = grid
         lanes = gather_lanes(case.item_bytes)
         yield at_most("N, a row that one gather must hold,", n.length, lanes)
@@ -253,12 +257,14 @@ class Gathers(IntegerScan):
             "tile_m, a copy's number of bursts,", m.tile * np.logical_not(dense), MAX_BURSTS
         )
 
-    def tile_bytes(self, case: CumsumCase, grid: Grid) -> Amount:
+    def tile_bytes(self, case: CumsumCase, grid: ScanGrid) -> Amount:
         lanes = lanes_of(case, grid)
         pitch_bytes, _ = lanes.layout(exclusive=case.exclusive)
         return grid.m.tile * pitch_bytes + SEGMENT_SLACK_BYTES * lanes.is_segmented
 
-    def scan_work(self, case: CumsumCase, grid: Grid, first_rows: Amount) -> tuple[Copy, Copy, Ops]:
+    def scan_work(
+        self, case: CumsumCase, grid: ScanGrid, first_rows: Amount
+    ) -> tuple[Copy, Copy, Ops]:
         m, r, _ = grid
         lanes = lanes_of(case, grid)
         row_bytes, (pitch_bytes, dense) = lanes.row_bytes, lanes.layout(exclusive=case.exclusive)
@@ -285,8 +291,8 @@ class Gathers(IntegerScan):
         return load, copy("y", r.tiles, 0), vector
 
 
-def lanes_of(case: CumsumCase, grid: Grid) -> Lanes:
+def lanes_of(case: CumsumCase, grid: ScanGrid) -> Lanes:
     return Lanes(grid.r.length, grid.n.length, case.item_bytes, grid.m.tile, grid.r.tile)
 
 
-ROWS, GATHERS = Rows(), Gathers()
+ROWS, GATHERS = RowScan(), GatherScan()

@@ -16,11 +16,11 @@ from cost_models.errors import KernelFault
 from cost_models.instructions import Ops, elementwise, ops, repeats_of, scalar_reads
 from cost_models.tensors import Array, bits_dtype
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
-from operators.gather_elements.fields import Fields, LastAxisFields
+from operators.gather_elements.fields import GatherElementsFields, LastAxisFields
 from operators.gather_elements.templates.last_axis.template import (
     SLOT_BYTES,
+    CoreRows,
     LastAxis,
-    Rows,
     busiest_rows,
     index_buffer_bytes,
     serial_phase,
@@ -56,7 +56,7 @@ class _ManyRows(LastAxis):
         options = [even, even + 1, even + 2, np.minimum(rows, most), balanced(rows, cdiv(even, 2))]
         return branch(table, "rows_per_step", (np.maximum(option, least) for option in options))
 
-    def recover(self, case: GatherCase, chip: Chip, tiling: Tiling[Fields]) -> Knobs:
+    def recover(self, case: GatherCase, chip: Chip, tiling: Tiling[GatherElementsFields]) -> Knobs:
         return {"cores": tiling.block_dim, "rows_per_step": tiling.struct.last_axis.rows_per_step}
 
     def smaller(
@@ -153,7 +153,7 @@ class Batch(_ManyRows):
         x = serial_phase(case, knobs, step, loads=(x_copy,))
         return Work(knobs["cores"], (index, replace(x, steps=x.steps * x_calls / steps)))
 
-    def run(self, rows: Rows) -> None:
+    def run(self, rows: CoreRows) -> None:
         core, f = rows.core, rows.f
         first, count = rows.share
         run = f.index_shape[f.rank - 2] if f.x_has_gaps else 1
@@ -170,7 +170,7 @@ class Batch(_ManyRows):
                 ):
                     self._step(rows, first + start, size, head, run)
 
-    def _step(self, rows: Rows, row: int, size: int, head: int, run: int) -> None:
+    def _step(self, rows: CoreRows, row: int, size: int, head: int, run: int) -> None:
         core, item, length = rows.core, rows.item_bytes, rows.length
         x_pitch, y_pitch = align_up(rows.x_length * item), align_up(length * item)
         if head % _RUN_LIMIT == 0:
@@ -247,7 +247,7 @@ class OneIndex(_ManyRows):
         )
         return Work(knobs["cores"], phases)
 
-    def run(self, rows: Rows) -> None:
+    def run(self, rows: CoreRows) -> None:
         core, x_length = rows.core, rows.x_length
         first, count = rows.share
         for _ in core.alike(count):
@@ -300,7 +300,7 @@ class ScalarRows(_ManyRows):
         )
         return Work(knobs["cores"], (phase,))
 
-    def run(self, rows: Rows) -> None:
+    def run(self, rows: CoreRows) -> None:
         first, count = rows.share
         for _ in rows.core.alike(count):
             for start, size in rows.core.tiles(count, rows.f.rows_per_step):
@@ -310,7 +310,9 @@ class ScalarRows(_ManyRows):
         return min(case.x.length, 1024)
 
 
-def read_by_scalar(rows: Rows, row: int, size: int, start: int, count: int, step: int = 0) -> None:
+def read_by_scalar(
+    rows: CoreRows, row: int, size: int, start: int, count: int, step: int = 0
+) -> None:
     """One step of a scalar path: `count` indices from `start`, in each of `size` rows."""
     core, item, bits = rows.core, rows.item_bytes, bits_dtype(rows.item_bytes)
     rows.load_index(row * rows.length + start, count, size, step=step)

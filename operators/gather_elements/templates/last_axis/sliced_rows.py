@@ -13,12 +13,12 @@ from cost_models.emulator import Pointer
 from cost_models.instructions import Ops, elementwise, repeats_of, scalar_reads
 from cost_models.tensors import Array, bits_dtype
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
-from operators.gather_elements.fields import Fields, LastAxisFields
+from operators.gather_elements.fields import GatherElementsFields, LastAxisFields
 from operators.gather_elements.templates.last_axis.many_rows import read_by_scalar, row_start_ops
 from operators.gather_elements.templates.last_axis.template import (
     SLOT_BYTES,
+    CoreRows,
     LastAxis,
-    Rows,
     busiest_rows,
     index_buffer_bytes,
     with_rows,
@@ -94,14 +94,14 @@ def _index_phase(case: GatherCase, chip: Chip, knobs: Knobs, f: LastAxisFields, 
     )
 
 
-def _own_rows(rows: Rows) -> Iterator[int]:
+def _own_rows(rows: CoreRows) -> Iterator[int]:
     first, count = rows.share
     for _ in rows.core.alike(count):
         for turn in rows.core.loop(count):
             yield first + turn
 
 
-def _wrapped_slices(rows: Rows, row: int) -> Iterator[int]:
+def _wrapped_slices(rows: CoreRows, row: int) -> Iterator[int]:
     """Load and wrap each slice of a row's indices, yield its length, and store its y."""
     f, step = rows.f, rows.f.index_bytes // SLOT_BYTES
     for turn in rows.core.loop(f.index_slices):
@@ -141,7 +141,7 @@ class XResident(LastAxis):
     def path_rules(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Iterable[Rule]:
         return _slice_rules(case, knobs["index_slice"])
 
-    def recover(self, case: GatherCase, chip: Chip, tiling: Tiling[Fields]) -> Knobs:
+    def recover(self, case: GatherCase, chip: Chip, tiling: Tiling[GatherElementsFields]) -> Knobs:
         count = tiling.struct.last_axis.index_bytes // SLOT_BYTES
         return {"cores": tiling.block_dim, "index_slice": count}
 
@@ -154,7 +154,7 @@ class XResident(LastAxis):
             knobs["cores"], (Phase(busiest_rows(case, knobs), index.sharing, x_loads), index)
         )
 
-    def run(self, rows: Rows) -> None:
+    def run(self, rows: CoreRows) -> None:
         for row in _own_rows(rows):
             rows.load_x(rows.x_start(row), rows.x_length)
             for count in _wrapped_slices(rows, row):
@@ -204,7 +204,7 @@ class XSliced(LastAxis):
         size_bytes = align_up(f.x_bytes) + f.index_bytes + 2 * (f.y_bytes + f.mask_bytes)
         yield fits_ub(size_bytes, _below_select_scratch(chip))
 
-    def recover(self, case: GatherCase, chip: Chip, tiling: Tiling[Fields]) -> Knobs:
+    def recover(self, case: GatherCase, chip: Chip, tiling: Tiling[GatherElementsFields]) -> Knobs:
         f = tiling.struct.last_axis
         slices = {
             "index_slice": f.index_bytes // SLOT_BYTES,
@@ -224,7 +224,7 @@ class XSliced(LastAxis):
         rows_in_flight = knobs["cores"] * case.x.length * item
         return Work(knobs["cores"], (index, x), working_set_bytes={"x": rows_in_flight})
 
-    def run(self, rows: Rows) -> None:
+    def run(self, rows: CoreRows) -> None:
         core, f, item = rows.core, rows.f, rows.item_bytes
         masks = core.allocate("mask", f.mask_bytes), core.allocate("second mask", f.mask_bytes)
         found, size = core.allocate("second y", f.y_bytes), f.x_bytes // item
@@ -250,7 +250,7 @@ def _below_select_scratch(chip: Chip) -> int:
 
 
 def _pick_within(
-    rows: Rows, masks: tuple[Pointer, Pointer], found: Pointer, count: int, held: range
+    rows: CoreRows, masks: tuple[Pointer, Pointer], found: Pointer, count: int, held: range
 ) -> None:
     """Merge into y the picks whose index lies in the slice of x that UB holds."""
     core, bits, counts = rows.core, bits_dtype(rows.item_bytes), other(count)
@@ -311,7 +311,7 @@ class ScalarSplit(LastAxis):
     def path_rules(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Iterator[Rule]:
         yield at_most("row_pieces", knobs["row_pieces"], case.index.length)
 
-    def recover(self, case: GatherCase, chip: Chip, tiling: Tiling[Fields]) -> Knobs:
+    def recover(self, case: GatherCase, chip: Chip, tiling: Tiling[GatherElementsFields]) -> Knobs:
         return {"cores": tiling.block_dim, "row_pieces": tiling.struct.last_axis.index_slices}
 
     def work(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Work:
@@ -337,7 +337,7 @@ class ScalarSplit(LastAxis):
         )
         return Work(knobs["cores"], (phase,))
 
-    def run(self, rows: Rows) -> None:
+    def run(self, rows: CoreRows) -> None:
         core, per_row = rows.core, rows.f.index_slices
         size, longer = divmod(rows.length, per_row)
         turns, bits = (

@@ -16,7 +16,7 @@ from cost_models.errors import KernelFault
 from cost_models.tensors import ITEM_BYTES
 from operators.case import MAX_RANK
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
-from operators.gather_elements.fields import Fields, LastAxisFields
+from operators.gather_elements.fields import GatherElementsFields, LastAxisFields
 from operators.knobs import Knobs, Rule, branch, fits_cores, fits_ub, useful_cores
 from operators.structs import filled
 from operators.template import Template
@@ -30,7 +30,7 @@ def index_buffer_bytes(count: Amount) -> Amount:
     return align_up(count * SLOT_BYTES, 64)
 
 
-class Rows(NamedTuple):
+class CoreRows(NamedTuple):
     """One core's view of key 2: its buffers, and copies with the waits that surround each."""
 
     core: Core
@@ -90,7 +90,7 @@ class Rows(NamedTuple):
         core.wait(Pipe.VEC, after=Pipe.MTE2)
 
 
-class LastAxis(Template[GatherCase, Fields]):
+class LastAxis(Template[GatherCase, GatherElementsFields]):
     """A path supplies its own part of the space, rules, fields and kernel."""
 
     @abstractmethod
@@ -105,7 +105,7 @@ class LastAxis(Template[GatherCase, Fields]):
     def path_rules(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Iterable[Rule]: ...
 
     @abstractmethod
-    def run(self, rows: Rows) -> None: ...
+    def run(self, rows: CoreRows) -> None: ...
 
     def space(self, case: GatherCase, chip: Chip) -> Iterable[Knobs]:
         if case.x.columns > 1:
@@ -119,7 +119,7 @@ class LastAxis(Template[GatherCase, Fields]):
         f = self.path_fields(case, knobs)
         yield fits_ub(align_up(f.x_bytes) + f.y_bytes + f.index_bytes, chip.ub_bytes)
 
-    def build(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Tiling[Fields]:
+    def build(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Tiling[GatherElementsFields]:
         x_shape, index_shape = zip(*case.leading, (case.x.length, case.index.length), strict=True)
         f = self.path_fields(case, knobs)
         core_rows, longer_cores = (0, 0) if f.pieces else divmod(case.index.rows, knobs["cores"])
@@ -133,9 +133,9 @@ class LastAxis(Template[GatherCase, Fields]):
             core_rows=core_rows,
             longer_cores=longer_cores,
         )
-        return Tiling(2, knobs["cores"], chip.sys_workspace, Fields(last_axis=f))
+        return Tiling(2, knobs["cores"], chip.sys_workspace, GatherElementsFields(last_axis=f))
 
-    def kernel(self, core: Core, key: int, fields: Fields, dtype: str) -> None:
+    def kernel(self, core: Core, key: int, fields: GatherElementsFields, dtype: str) -> None:
         f = fields.last_axis
         if not 1 <= f.rank <= MAX_RANK:
             raise KernelFault(f"the kernel reads axis {f.rank} of shapes that hold {MAX_RANK}")
@@ -143,7 +143,7 @@ class LastAxis(Template[GatherCase, Fields]):
             raise KernelFault("the copies leave gaps between rows that the vector steps ignore")
         x = core.allocate("x", 0 if f.scalar else f.x_bytes)
         y, values = core.allocate("y", f.y_bytes), core.allocate("index", f.index_bytes)
-        self.run(Rows(core, f, ITEM_BYTES[dtype], x, y, values))
+        self.run(CoreRows(core, f, ITEM_BYTES[dtype], x, y, values))
 
 
 def busiest_rows(case: GatherCase, knobs: Knobs) -> Amount:

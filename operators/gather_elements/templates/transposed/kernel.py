@@ -11,12 +11,12 @@ from cost_models.errors import KernelFault
 from cost_models.instructions import MAX_REPEATS, TRANSPOSE_ROWS, Ops, ops, transposition
 from cost_models.tensors import WORKSPACE, Array, bits_dtype
 from operators.gather_elements.case import INDEX_BYTES
-from operators.gather_elements.fields import Fields
+from operators.gather_elements.fields import GatherElementsFields
 from operators.gather_elements.templates.grouping import Grouping
 from operators.gather_elements.templates.lookup import pick, wrap
 
 
-class Matrix(NamedTuple):
+class Operand(NamedTuple):
     """x, the index or y: gather axis by columns in its tensor, and transposed in the workspace."""
 
     tensor: str
@@ -27,32 +27,34 @@ class Matrix(NamedTuple):
     """Columns in a tile."""
     slot_offset_bytes: Amount
 
-    def tensor_grain(self, fields: Fields, widest: Amount, start_bits: Amount) -> Amount:
+    def tensor_grain(
+        self, fields: GatherElementsFields, widest: Amount, start_bits: Amount
+    ) -> Amount:
         """Bits whose lowest is the alignment of every tile's start in the tensor."""
         steps = [w * (widest > w) for w in (fields.transpose.carry_width, self.carry_width)]
         return (self.columns | start_bits | steps[0] | steps[1]) * self.item_bytes
 
-    def sharers(self, fields: Fields, widest: Amount) -> Amount:
+    def sharers(self, fields: GatherElementsFields, widest: Amount) -> Amount:
         """A group's cores walk down their columns in step, so narrow shares meet in one span."""
         neighbours = np.maximum(SHARED_SPAN_BYTES / (widest * self.item_bytes), 1)
         return np.minimum(neighbours, fields.grouping.former_cores)
 
-    def slot_grain(self, fields: Fields, step: Amount) -> Amount:
+    def slot_grain(self, fields: GatherElementsFields, step: Amount) -> Amount:
         """The same in the workspace, for pieces of `step` elements."""
         pieces = (self.length | step * (self.length > step)) * self.item_bytes
         return fields.transpose.slot_bytes | self.slot_offset_bytes | pieces
 
 
-def matrices(
-    fields: Fields, item_bytes: int, slot_columns: Amount
-) -> tuple[Matrix, Matrix, Matrix]:
+def operands_of(
+    fields: GatherElementsFields, item_bytes: int, slot_columns: Amount
+) -> tuple[Operand, Operand, Operand]:
     """x, the index and y. In the workspace y overwrites the index, which follows x."""
     f, t = fields.grouping, fields.transpose
     after_x = slot_columns * align_up(f.x_length * item_bytes, INDEX_BYTES)
     return (
-        Matrix("x", f.x_length, f.x_columns, item_bytes, t.x_carry_width, 0),
-        Matrix("index", f.length, f.columns, INDEX_BYTES, t.index_carry_width, after_x),
-        Matrix("y", f.length, f.columns, item_bytes, t.carry_width, after_x),
+        Operand("x", f.x_length, f.x_columns, item_bytes, t.x_carry_width, 0),
+        Operand("index", f.length, f.columns, INDEX_BYTES, t.index_carry_width, after_x),
+        Operand("y", f.length, f.columns, item_bytes, t.carry_width, after_x),
     )
 
 
@@ -66,7 +68,7 @@ def address_ops(calls: Amount) -> Ops:
     return ops(scalar_op=2 * TRANSPOSE_ROWS * calls)
 
 
-def run(core: Core, fields: Fields, item_bytes: int) -> None:
+def run(core: Core, fields: GatherElementsFields, item_bytes: int) -> None:
     f, t = fields.grouping, fields.transpose
     grouping = Grouping.read(f, f)
     rows, share = grouping.place(core.index)
@@ -75,7 +77,7 @@ def run(core: Core, fields: Fields, item_bytes: int) -> None:
     for _ in core.alike(row_count, widest):
         slot = core.gm[WORKSPACE].at(core.index * t.slot_bytes).window(t.slot_bytes)
         strip = _Strip(core, fields, *buffers, slot, widest, grouping.start_bits)
-        x, index, y = matrices(
+        x, index, y = operands_of(
             fields, item_bytes, min(t.carry_width, max(f.former_wide, f.tail_wide))
         )
         for turn in core.loop(row_count):
@@ -96,14 +98,16 @@ class _Strip(NamedTuple):
     """The three phases of a strip, on one core."""
 
     core: Core
-    fields: Fields
+    fields: GatherElementsFields
     inner: Pointer
     outer: Pointer
     slot: Pointer
     widest: int
     start_bits: int
 
-    def transpose_in(self, m: Matrix, corner: tuple[int, int], width: int, tile_width: int) -> None:
+    def transpose_in(
+        self, m: Operand, corner: tuple[int, int], width: int, tile_width: int
+    ) -> None:
         core, item, step = self.core, m.item_bytes, self.fields.transpose.transpose_slice
         gm_grain = m.tensor_grain(self.fields, self.widest, self.start_bits)
         for column, columns in core.tiles(width, tile_width):
@@ -128,7 +132,7 @@ class _Strip(NamedTuple):
                     grain_bytes=m.slot_grain(self.fields, step),
                 )
 
-    def gather(self, x: Matrix, index: Matrix, y: Matrix, column: int) -> None:
+    def gather(self, x: Operand, index: Operand, y: Operand, column: int) -> None:
         core, fields, item = self.core, self.fields, x.item_bytes
         step = min(index.length, fields.transpose.index_slice)
         values = self.inner.at(align_up(x.length * item))
@@ -144,7 +148,7 @@ class _Strip(NamedTuple):
             pick(core, self.outer, self.inner, values, count, item)
             core.store(target, self.outer, count * item, grain_bytes=y.slot_grain(fields, step))
 
-    def transpose_out(self, y: Matrix, corner: tuple[int, int], width: int) -> None:
+    def transpose_out(self, y: Operand, corner: tuple[int, int], width: int) -> None:
         core, item, step = self.core, y.item_bytes, self.fields.transpose.transpose_slice
         for position, height in core.tiles(y.length, step):
             core.load(
@@ -187,10 +191,12 @@ class _Strip(NamedTuple):
             {"transposes": calls, "transpose_repeats": calls * blocks},
         )
 
-    def _in_tensor(self, m: Matrix, corner: tuple[int, int], position: int, column: int) -> Pointer:
+    def _in_tensor(
+        self, m: Operand, corner: tuple[int, int], position: int, column: int
+    ) -> Pointer:
         row, first_column = corner
         element = (row * m.length + position) * m.columns + first_column + column
         return self.core.gm[m.tensor].at(element * m.item_bytes)
 
-    def _in_slot(self, m: Matrix, column: int, position: int) -> Pointer:
+    def _in_slot(self, m: Operand, column: int, position: int) -> Pointer:
         return self.slot.at(m.slot_offset_bytes + (column * m.length + position) * m.item_bytes)

@@ -16,7 +16,7 @@ from cost_models.emulator.dma import MAX_GAP_BYTES
 from cost_models.instructions import MAX_REPEATS, TRANSPOSE_ROWS, transposition
 from cost_models.tensors import ITEM_BYTES, WORKSPACE
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
-from operators.gather_elements.fields import Fields, TransposeFields
+from operators.gather_elements.fields import GatherElementsFields, TransposeFields
 from operators.gather_elements.templates.grouping import (
     GROUPING_KNOBS,
     Grouping,
@@ -27,9 +27,9 @@ from operators.gather_elements.templates.grouping import (
 from operators.gather_elements.templates.lookup import pick_ops, pick_rule, wrap_ops
 from operators.gather_elements.templates.transposed import kernel
 from operators.gather_elements.templates.transposed.kernel import (
-    Matrix,
+    Operand,
     address_ops,
-    matrices,
+    operands_of,
     tile_bytes,
 )
 from operators.knobs import (
@@ -58,7 +58,7 @@ _CARRY_BYTES = (32, 64, 96, 128, 160, 256, 384, 512, 640, 1024)
 _LEAST_INDEX_SLICE = 512
 
 
-class Transposed(Template[GatherCase, Fields]):
+class Transposed(Template[GatherCase, GatherElementsFields]):
     name = "transposed"
     knobs = (*GROUPING_KNOBS, *_TILE_KNOBS)
 
@@ -107,7 +107,7 @@ class Transposed(Template[GatherCase, Fields]):
             "the gap between bursts in bytes", row_gap_bytes(case, knobs), MAX_GAP_BYTES[2201]
         )
 
-    def build(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Tiling[Fields]:
+    def build(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Tiling[GatherElementsFields]:
         grouping = _grouping(case, knobs)
         fields = _fields(case, grouping, knobs)
         sizes = _buffer_bytes(case, knobs, min(knobs["carry_width"], grouping.busiest[1]))
@@ -115,7 +115,7 @@ class Transposed(Template[GatherCase, Fields]):
         workspace_bytes = chip.sys_workspace + knobs["cores"] * tiles.slot_bytes
         return Tiling(1, knobs["cores"], workspace_bytes, replace(fields, transpose=tiles))
 
-    def recover(self, case: GatherCase, chip: Chip, tiling: Tiling[Fields]) -> Knobs:
+    def recover(self, case: GatherCase, chip: Chip, tiling: Tiling[GatherElementsFields]) -> Knobs:
         f, tiles = tiling.struct.grouping, tiling.struct.transpose
         dealt = Grouping.read(f, f).knobs(case.index.rows, case.index.columns, tiling.block_dim)
         return {**dealt, **{knob.name: getattr(tiles, knob.name) for knob in _TILE_KNOBS}}
@@ -123,13 +123,13 @@ class Transposed(Template[GatherCase, Fields]):
     def work(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Work:
         grouping, width = _grouping(case, knobs), knobs["carry_width"]
         fields, (rows, share) = _fields(case, grouping, knobs), grouping.busiest
-        x, index, y = matrices(fields, case.item_bytes, np.minimum(width, share))
+        x, index, y = operands_of(fields, case.item_bytes, np.minimum(width, share))
         columns = case.index.rows * case.index.columns
         sharing, strips = columns / (rows * share), rows * cdiv(share, width)
         cuts = [(*np.divmod(size, width), number) for size, number in grouping.shares]
         start_bits = grouping.start_bits
 
-        def transposing(m: Matrix, *, inward: bool, fills: Amount) -> Phase:
+        def transposing(m: Operand, *, inward: bool, fills: Amount) -> Phase:
             def tiles_across(full: Amount, left: Amount) -> Amount:
                 return full * cdiv(width, m.carry_width) + cdiv(left, m.carry_width)
 
@@ -175,7 +175,7 @@ class Transposed(Template[GatherCase, Fields]):
         )
         return Work(knobs["cores"], phases, knobs["cores"] * fields.transpose.slot_bytes)
 
-    def kernel(self, core: Core, key: int, fields: Fields, dtype: str) -> None:
+    def kernel(self, core: Core, key: int, fields: GatherElementsFields, dtype: str) -> None:
         kernel.run(core, fields, ITEM_BYTES[dtype])
 
     def smaller(
@@ -217,12 +217,14 @@ def _grouping(case: GatherCase, knobs: Knobs) -> Grouping:
     return Grouping.deal(case.index.rows, case.index.columns, knobs)
 
 
-def _fields(case: GatherCase, grouping: Grouping, knobs: Knobs) -> Fields:
+def _fields(case: GatherCase, grouping: Grouping, knobs: Knobs) -> GatherElementsFields:
     """All but the buffer sizes."""
     column_bytes = align_up(case.x.length * case.item_bytes, 4) + case.index.length * INDEX_BYTES
     slot_bytes = np.minimum(knobs["carry_width"], grouping.busiest[1]) * column_bytes
     tiles = {knob.name: knobs[knob.name] for knob in _TILE_KNOBS}
-    return Fields(grouping.write(case), TransposeFields(slot_bytes=slot_bytes, **tiles))
+    return GatherElementsFields(
+        grouping.write(case), TransposeFields(slot_bytes=slot_bytes, **tiles)
+    )
 
 
 def _largest_tile_bytes(case: GatherCase, knobs: Knobs, widest: Amount) -> Amount:
@@ -276,8 +278,8 @@ def _index_slices(case: GatherCase, chip: Chip, table: Knobs) -> list[Amount]:
 
 def _gathering(
     chip: Chip,
-    fields: Fields,
-    operands: tuple[Matrix, Matrix, Matrix],
+    fields: GatherElementsFields,
+    operands: tuple[Operand, Operand, Operand],
     columns: int,
     sharing: Amount,
     strips: Amount,
@@ -286,7 +288,7 @@ def _gathering(
     step = np.minimum(fields.transpose.index_slice, index.length)
     slices = cdiv(index.length, step)
 
-    def copy(m: Matrix, piece: Amount, pieces: Amount) -> Copy:
+    def copy(m: Operand, piece: Amount, pieces: Amount) -> Copy:
         calls, size_bytes = columns * pieces, columns * m.length * m.item_bytes
         start_grain = grain(m.slot_grain(fields, piece))
         return Copy(WORKSPACE, calls, calls, size_bytes, piece * m.item_bytes, start_grain)

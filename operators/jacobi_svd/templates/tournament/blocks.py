@@ -9,7 +9,7 @@ from typing import NamedTuple
 from cost_models.arith import REPEAT_BYTES, Amount, cdiv
 from cost_models.chip import Chip
 from cost_models.instructions import Ops, elementwise, ops
-from operators.jacobi_svd.templates.tournament.layout import LEFT, REPEAT, RIGHT, Layout, Rows
+from operators.jacobi_svd.templates.tournament.layout import LEFT, REPEAT, RIGHT, UbLayout, UbRows
 
 _ROW_INSTRUCTIONS = 14
 """For each pair: two for the dot product, and six each to rotate W and U."""
@@ -19,7 +19,7 @@ _OUTPUT_BARRIERS = 8
 _FIRST_LOAD_BARRIERS = 5  # assumed: those of a dot product, one before it and one after
 
 
-class Block(NamedTuple):
+class VectorBlock(NamedTuple):
     use: Ops
     counts: Mapping[str, int]
 
@@ -48,12 +48,12 @@ class Issued(NamedTuple):
         plain = elementwise(chip, self.repeats, calls=self.instructions)
         return plain + ops(vector_barrier=self.barriers)
 
-    def block(self, chip: Chip) -> Block:
+    def block(self, chip: Chip) -> VectorBlock:
         counts = {"vector_instructions": self.instructions, "vector_repeats": self.repeats}
-        return Block(self.use(chip), counts)
+        return VectorBlock(self.use(chip), counts)
 
 
-def first_loads(layout: Layout, columns: int, buckets: Amount, rows: Amount) -> Issued:
+def first_loads(layout: UbLayout, columns: int, buckets: Amount, rows: Amount) -> Issued:
     fills = rows * (1 + (layout.tail(columns) > 0))
     clear_u = cdiv(rows * layout.u_pitch, REPEAT)
     norm_repeats = 2 * rows * (layout.w_repeats + 1) + buckets
@@ -61,7 +61,7 @@ def first_loads(layout: Layout, columns: int, buckets: Amount, rows: Amount) -> 
     return Issued(instructions, clear_u + fills + norm_repeats, _FIRST_LOAD_BARRIERS * buckets)
 
 
-def outputs(layout: Layout, buckets: Amount, rows: Amount) -> Issued:
+def outputs(layout: UbLayout, buckets: Amount, rows: Amount) -> Issued:
     repeats = rows * (2 * layout.w_repeats + 3) + 2 * buckets
     return Issued(2 * rows + 5 * buckets, repeats, _OUTPUT_BARRIERS * buckets)
 
@@ -74,7 +74,7 @@ def short_use(chip: Chip, kind: StepKind, steps: Amount, pairs: Amount) -> Ops:
     return Issued(instructions, repeats, barriers).use(chip)
 
 
-def pair_use(chip: Chip, layout: Layout) -> Ops:
+def pair_use(chip: Chip, layout: UbLayout) -> Ops:
     """What one pair's instructions on whole rows use.
 
     Bank conflicts turn on whether each row is odd or even, so this is the mean of the four cases.
@@ -88,7 +88,7 @@ _cached_pair_use = lru_cache(maxsize=16)(pair_use)
 
 
 @lru_cache(maxsize=256)
-def step(chip: Chip, layout: Layout, kind: StepKind, pairs: int) -> Block:
+def step(chip: Chip, layout: UbLayout, kind: StepKind, pairs: int) -> VectorBlock:
     negations = cdiv(pairs * layout.w_pitch, REPEAT) + cdiv(pairs * layout.u_pitch, REPEAT)
     per_pair = kind.repeats_per_pair + 8 * layout.w_repeats + 6 * layout.u_repeats
     counts = {
@@ -98,16 +98,16 @@ def step(chip: Chip, layout: Layout, kind: StepKind, pairs: int) -> Block:
         "vector_repeats": kind.repeats + per_pair * pairs + negations,
     }
     use = _merged([short_use(chip, kind, 1, pairs), _cached_pair_use(chip, layout) * pairs])
-    return Block(use, counts)
+    return VectorBlock(use, counts)
 
 
-def _row_instructions(chip: Chip, layout: Layout, i: Amount, j: Amount) -> Iterator[Ops]:
+def _row_instructions(chip: Chip, layout: UbLayout, i: Amount, j: Amount) -> Iterator[Ops]:
     """Left row i against right row j, in lane i."""
     sine, cosine = layout.sines.address(i), layout.cosines.address(i)
     w = layout.w(LEFT), layout.w(RIGHT)
     u = layout.u(LEFT, layout.bucket_rows), layout.u(RIGHT, layout.bucket_rows)
 
-    def against(rows: Rows, destination: Amount, source: Amount, standing: Amount) -> Ops:
+    def against(rows: UbRows, destination: Amount, source: Amount, standing: Amount) -> Ops:
         """One operand stands still, so the other meets it in alternate halves of the banks."""
         odd = rows.repeats // 2
         even_use = elementwise(chip, rows.repeats - odd, destination, source, standing)

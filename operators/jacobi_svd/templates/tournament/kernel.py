@@ -11,7 +11,7 @@ from cost_models.emulator import Core, Pointer
 from cost_models.errors import KernelFault
 from cost_models.instructions import MAX_REPEATS
 from cost_models.tensors import WORKSPACE, Array
-from operators.jacobi_svd.fields import Fields
+from operators.jacobi_svd.fields import JacobiFields
 from operators.jacobi_svd.templates.tournament import blocks, rotations
 from operators.jacobi_svd.templates.tournament.layout import (
     BLOCK,
@@ -21,13 +21,13 @@ from operators.jacobi_svd.templates.tournament.layout import (
     MAX_WORKSPACE_FLOATS,
     REPEAT,
     RIGHT,
-    Layout,
-    Rows,
+    UbLayout,
+    UbRows,
 )
 from operators.jacobi_svd.templates.tournament.rotations import Bucket
 from operators.jacobi_svd.templates.tournament.schedule import (
     MAX_SWEEPS,
-    Run,
+    RowRange,
     Sets,
     Step,
     cross_steps,
@@ -37,11 +37,11 @@ from operators.jacobi_svd.templates.tournament.schedule import (
 )
 
 VARIANTS = (32, 64)
-"""The values of `Fields.variant` for which the kernel has code. They behave alike."""
+"""The values of `JacobiFields.variant` for which the kernel has code. They behave alike."""
 
 
-def layout_of(f: Fields) -> Layout:
-    return Layout(
+def layout_of(f: JacobiFields) -> UbLayout:
+    return UbLayout(
         f.bucket_rows,
         f.w_repeats,
         f.u_repeats,
@@ -52,11 +52,11 @@ def layout_of(f: Fields) -> Layout:
     )
 
 
-def sets_of(f: Fields) -> Sets:
+def sets_of(f: JacobiFields) -> Sets:
     return Sets(f.sets, min(f.large_sets, f.sets), f.large_set_rows, f.small_set_rows)
 
 
-def run(core: Core, f: Fields) -> Iterator[None]:
+def run(core: Core, f: JacobiFields) -> Iterator[None]:
     layout, sets = layout_of(f), sets_of(f)
     if cause := next(_faults(f, layout, sets, core.count), None):
         raise KernelFault(cause)
@@ -74,7 +74,7 @@ def run(core: Core, f: Fields) -> Iterator[None]:
                 for _ in core.alike("phase", kinds[number], number == 0, fresh, final):
                     left, right = map(sets.run, pair)
                     for index in core.loop(f.batch):
-                        matrix = _Matrix(core, f, layout, ub, index)
+                        matrix = _MatrixPasses(core, f, layout, ub, index)
                         if number == 0:
                             matrix.within(left, fresh=fresh)
                             matrix.within(right, fresh=fresh)
@@ -93,7 +93,7 @@ def run(core: Core, f: Fields) -> Iterator[None]:
             yield from phases(order[1:][-1:], final=final)
 
 
-def _faults(f: Fields, layout: Layout, sets: Sets, launched: int) -> Iterator[str]:
+def _faults(f: JacobiFields, layout: UbLayout, sets: Sets, launched: int) -> Iterator[str]:
     """Fields that hang the device or break a limit inside a block, where no bound would show."""
     sizes = [sets.large_rows] * (sets.large > 0) + [sets.small_rows] * (sets.small > 0)
     if f.variant not in VARIANTS or 0 in (f.sweeps, f.stages, f.batch, f.cores, f.sets):
@@ -120,23 +120,23 @@ def _faults(f: Fields, layout: Layout, sets: Sets, launched: int) -> Iterator[st
         yield "the kernel's 32-bit offsets into the workspace wrap"
 
 
-class _Matrix(NamedTuple):
+class _MatrixPasses(NamedTuple):
     """One core's passes over one matrix of the batch."""
 
     core: Core
-    f: Fields
-    layout: Layout
+    f: JacobiFields
+    layout: UbLayout
     ub: Pointer
     number: int
 
-    def within(self, rows: Run, *, fresh: bool) -> None:
+    def within(self, rows: RowRange, *, fresh: bool) -> None:
         """Pair all rows of one set. The first bucket's turn touches, and so checks, every row."""
         self._lead(rows, fresh=fresh)
         for _ in self.core.alike("within", rows.rows):
             for done in range(self.f.bucket_rows, rows.rows, self.f.bucket_rows):
-                self._lead(Run(rows.start + done, rows.rows - done), fresh=False)
+                self._lead(RowRange(rows.start + done, rows.rows - done), fresh=False)
 
-    def between(self, lefts: Run, rights: Run, *, final: bool) -> None:
+    def between(self, lefts: RowRange, rights: RowRange, *, final: bool) -> None:
         """Pair each row of one set with each of the other."""
         for left in self._buckets(LEFT, lefts):
             self._load(left, fresh=False)
@@ -144,18 +144,18 @@ class _Matrix(NamedTuple):
             self._meet(left, rights, fresh=False, final=final and is_last)
             self._store(left, final=final)
 
-    def _lead(self, rows: Run, *, fresh: bool) -> None:
+    def _lead(self, rows: RowRange, *, fresh: bool) -> None:
         """Pair the first bucket of these rows with itself and with all the rest."""
         left = Bucket(LEFT, rows.start, min(rows.rows, self.f.bucket_rows))
         self._load(left, fresh=fresh)
         for _ in self.core.alike("self steps", left.rows):
             for step in self_steps(left.rows):
                 self._step(blocks.SELF, left, left, step)
-        rest = Run(rows.start + left.rows, rows.rows - left.rows)
+        rest = RowRange(rows.start + left.rows, rows.rows - left.rows)
         self._meet(left, rest, fresh=fresh, final=False)
         self._store(left, final=False)
 
-    def _meet(self, left: Bucket, rights: Run, *, fresh: bool, final: bool) -> None:
+    def _meet(self, left: Bucket, rights: RowRange, *, fresh: bool, final: bool) -> None:
         for right in self._buckets(RIGHT, rights):
             self._load(right, fresh=fresh)
             for _ in self.core.alike("cross steps", left.rows, right.rows):
@@ -163,7 +163,7 @@ class _Matrix(NamedTuple):
                     self._step(blocks.CROSS, left, right, step)
             self._store(right, final=final)
 
-    def _buckets(self, side: int, rows: Run) -> Iterator[Bucket]:
+    def _buckets(self, side: int, rows: RowRange) -> Iterator[Bucket]:
         for start, count in self.core.tiles(rows.rows, self.f.bucket_rows):
             yield Bucket(side, rows.start + start, count)
 
@@ -175,7 +175,7 @@ class _Matrix(NamedTuple):
         block = blocks.step(self.core.chip, layout, kind, pairs)
         self._compute(block, partial(rotations.rotate, layout, left, right, step))
 
-    def _compute(self, block: blocks.Block, function: Callable[[Array], None]) -> None:
+    def _compute(self, block: blocks.VectorBlock, function: Callable[[Array], None]) -> None:
         self.core.vector(block.use, function, (self.ub.rest(np.float32),), counts=block.counts)
 
     # Copies
@@ -210,7 +210,7 @@ class _Matrix(NamedTuple):
         in_ub, in_gm = self._norms(bucket)
         core.store(in_gm, in_ub, bucket.rows * FLOAT_BYTES, grain_bytes=FLOAT_BYTES)
 
-    def _output(self, tensor: str, bucket: Bucket, source: Rows, rows: int, columns: int) -> None:
+    def _output(self, tensor: str, bucket: Bucket, source: UbRows, rows: int, columns: int) -> None:
         self.core.store(
             self._gm(tensor, bucket, rows, columns),
             self.ub.at(source.address(0)),

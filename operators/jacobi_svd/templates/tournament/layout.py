@@ -22,7 +22,7 @@ SMALL_VALUES = 32 * BLOCK
 LEFT, RIGHT = 0, 1
 
 
-class Rows(NamedTuple):
+class UbRows(NamedTuple):
     """Rows in UB, of which an instruction covers `repeats` whatever the pitch."""
 
     start: Amount
@@ -33,7 +33,7 @@ class Rows(NamedTuple):
         return (self.start + row * self.pitch) * FLOAT_BYTES
 
 
-class Layout(NamedTuple):
+class UbLayout(NamedTuple):
     bucket_rows: Amount
     w_repeats: int
     u_repeats: int
@@ -44,7 +44,7 @@ class Layout(NamedTuple):
     scratch_pitch: Amount
 
     @classmethod
-    def of(cls, case: JacobiCase, knobs: Knobs) -> "Layout":
+    def of(cls, case: JacobiCase, knobs: Knobs) -> "UbLayout":
         w_repeats, u_repeats = cdiv(case.columns, REPEAT), cdiv(case.rows, REPEAT)
         w_pitch, u_pitch = w_repeats * REPEAT + knobs["w_pad"], u_repeats * REPEAT + knobs["u_pad"]
         record, scratch = w_pitch + u_pitch + knobs["record_pad"], w_pitch + knobs["scratch_pad"]
@@ -56,26 +56,26 @@ class Layout(NamedTuple):
     def bucket(self, side: int) -> Amount:
         return SMALL_VALUES + side * self.bucket_rows * self.record_pitch
 
-    def w(self, side: int) -> Rows:
+    def w(self, side: int) -> UbRows:
         """A bucket's working rows, which start as rows of A and end as rows of V."""
-        return Rows(self.bucket(side), self.w_pitch, self.w_repeats)
+        return UbRows(self.bucket(side), self.w_pitch, self.w_repeats)
 
-    def u(self, side: int, rows: Amount) -> Rows:
-        return Rows(self.bucket(side) + rows * self.w_pitch, self.u_pitch, self.u_repeats)
+    def u(self, side: int, rows: Amount) -> UbRows:
+        return UbRows(self.bucket(side) + rows * self.w_pitch, self.u_pitch, self.u_repeats)
 
-    def scratch(self, side: int, like: Rows) -> Rows:
+    def scratch(self, side: int, like: UbRows) -> UbRows:
         """Where one side's rows are rotated before they are copied back."""
         start = self.bucket(3) + side * self.bucket_rows * self.w_pitch
-        return Rows(start, like.pitch, like.repeats)
+        return UbRows(start, like.pitch, like.repeats)
 
     @property
-    def sines(self) -> Rows:
+    def sines(self) -> UbRows:
         """Dot products also gather their partial sums here."""
-        return Rows(self.bucket(3) + 2 * self.bucket_rows * self.scratch_pitch, REPEAT, 1)
+        return UbRows(self.bucket(3) + 2 * self.bucket_rows * self.scratch_pitch, REPEAT, 1)
 
     @property
-    def cosines(self) -> Rows:
-        return Rows(self.sines.start + self.bucket_rows * REPEAT, REPEAT, 1)
+    def cosines(self) -> UbRows:
+        return UbRows(self.sines.start + self.bucket_rows * REPEAT, REPEAT, 1)
 
     @property
     def size_bytes(self) -> Amount:

@@ -15,8 +15,8 @@ from operators.jacobi_svd.templates.tournament.layout import (
     LEFT,
     REPEAT,
     RIGHT,
-    Layout,
-    Rows,
+    UbLayout,
+    UbRows,
 )
 from operators.jacobi_svd.templates.tournament.schedule import Step
 
@@ -31,7 +31,7 @@ class Bucket(NamedTuple):
     rows: int
 
 
-def begin(layout: Layout, bucket: Bucket, columns: int, ub: Array) -> None:
+def begin(layout: UbLayout, bucket: Bucket, columns: int, ub: Array) -> None:
     """Complete a bucket fresh from A: clear its tails, start U as the identity, measure norms."""
     w, u = layout.w(bucket.side), layout.u(bucket.side, bucket.rows)
     for row in range(1, bucket.rows + 1):
@@ -43,14 +43,14 @@ def begin(layout: Layout, bucket: Bucket, columns: int, ub: Array) -> None:
     _measure(layout, bucket, ub)
 
 
-def finish(layout: Layout, bucket: Bucket, ub: Array) -> None:
+def finish(layout: UbLayout, bucket: Bucket, ub: Array) -> None:
     """Turn a bucket's norms into S and its working rows into V."""
     norms = _measure(layout, bucket, ub)
     w = _view(ub, layout.w(bucket.side), bucket.rows)
     w /= norms[:, None, None]
 
 
-def rotate(layout: Layout, left: Bucket, right: Bucket, step: Step, ub: Array) -> None:
+def rotate(layout: UbLayout, left: Bucket, right: Bucket, step: Step, ub: Array) -> None:
     """Make each pair of working rows orthogonal, and turn U and the running norms with them."""
     i, j = step
     w = layout.w(left.side), layout.w(right.side)
@@ -91,14 +91,14 @@ def _angle(gap: Array, dot: Array) -> tuple[Array, Array]:
     return sin, cos
 
 
-def _measure(layout: Layout, bucket: Bucket, ub: Array) -> Array:
+def _measure(layout: UbLayout, bucket: Bucket, ub: Array) -> Array:
     w = _view(ub, layout.w(bucket.side), bucket.rows)
     norms = ub[layout.norms(bucket.side) :][: bucket.rows]
     norms[:] = np.sqrt(_dot(layout, w, w, ub))
     return norms
 
 
-def _dot(layout: Layout, x: Array, y: Array, ub: Array) -> Array:
+def _dot(layout: UbLayout, x: Array, y: Array, ub: Array) -> Array:
     """Row by row, summed first over the repeats and then over the lanes."""
     products = _view(ub, layout.scratch(LEFT, layout.w(LEFT)), len(x))
     products[...] = x * y
@@ -106,7 +106,7 @@ def _dot(layout: Layout, x: Array, y: Array, ub: Array) -> Array:
     return sums
 
 
-def _view(ub: Array, rows: Rows, count: int) -> Array:
+def _view(ub: Array, rows: UbRows, count: int) -> Array:
     """Indexed by row, repeat and lane."""
     start, pitch, repeats = rows
     if (end := start + (count - 1) * pitch + repeats * REPEAT) > len(ub):

@@ -16,7 +16,7 @@ Step: TypeAlias = tuple[Array, Array]
 """The left and the right row of each pair that one step rotates."""
 
 
-class Run(NamedTuple):
+class RowRange(NamedTuple):
     """Consecutive rows of a matrix: a set, or a bucket."""
 
     start: int
@@ -53,10 +53,10 @@ class Sets(NamedTuple):
     def rows(self) -> Amount:
         return self.large * self.large_rows + self.small * self.small_rows
 
-    def run(self, number: int) -> Run:
+    def run(self, number: int) -> RowRange:
         before = min(number, self.large)
         start = before * self.large_rows + (number - before) * self.small_rows
-        return Run(start, self.large_rows if number < self.large else self.small_rows)
+        return RowRange(start, self.large_rows if number < self.large else self.small_rows)
 
 
 def stages_for(players: int) -> int:

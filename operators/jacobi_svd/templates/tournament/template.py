@@ -11,7 +11,7 @@ from cost_models.chip import Chip
 from cost_models.emulator import Core
 from cost_models.instructions import MAX_REPEATS
 from operators.jacobi_svd.case import JacobiCase
-from operators.jacobi_svd.fields import Fields
+from operators.jacobi_svd.fields import JacobiFields
 from operators.jacobi_svd.templates.tournament import kernel
 from operators.jacobi_svd.templates.tournament.layout import (
     BLOCK,
@@ -20,7 +20,7 @@ from operators.jacobi_svd.templates.tournament.layout import (
     MAX_WORKSPACE_FLOATS,
     REPEAT,
     SYSTEM_WORKSPACE_BYTES,
-    Layout,
+    UbLayout,
 )
 from operators.jacobi_svd.templates.tournament.schedule import MAX_SWEEPS, Sets, stages_for
 from operators.jacobi_svd.templates.tournament.work import work
@@ -43,7 +43,7 @@ EVEN_SETS = {"set_deficit": 0, "set_spread": 1}
 NO_PADS = {"w_pad": 0, "u_pad": 0, "record_pad": 0, "scratch_pad": 0}
 
 
-class Tournament(Template[JacobiCase, Fields]):
+class Tournament(Template[JacobiCase, JacobiFields]):
     name = "tournament"
     knobs = (
         CORES,
@@ -77,7 +77,7 @@ class Tournament(Template[JacobiCase, Fields]):
         return [branch(table, "spare_workspace", (0, 1), least=0)]
 
     def rules(self, case: JacobiCase, chip: Chip, knobs: Knobs) -> Iterator[Rule]:
-        cores, sets, layout = knobs["cores"], Sets.of(case.rows, knobs), Layout.of(case, knobs)
+        cores, sets, layout = knobs["cores"], Sets.of(case.rows, knobs), UbLayout.of(case, knobs)
         yield at_most("the sweep count", case.iterations, MAX_SWEEPS)
         yield Rule(cores & (cores - 1) == 0, "the core count {} is not a power of two", (cores,))
         yield fits_cores(align_up(cores, 2), chip)  # cores are launched in twos
@@ -102,10 +102,10 @@ class Tournament(Template[JacobiCase, Fields]):
         yield Rule(floats <= MAX_WORKSPACE_FLOATS, message, (floats,))
         yield at_most("spare_workspace", knobs["spare_workspace"], 1)
 
-    def build(self, case: JacobiCase, chip: Chip, knobs: Knobs) -> Tiling[Fields]:
-        sets, layout = Sets.of(case.rows, knobs), Layout.of(case, knobs)
+    def build(self, case: JacobiCase, chip: Chip, knobs: Knobs) -> Tiling[JacobiFields]:
+        sets, layout = Sets.of(case.rows, knobs), UbLayout.of(case, knobs)
         rows, columns, block_dim = case.rows, case.columns, cdiv(knobs["cores"], 2)
-        fields = Fields(
+        fields = JacobiFields(
             sweeps=case.iterations,
             stages=stages_for(sets.total),
             batch=case.batch % 2**32,
@@ -138,7 +138,7 @@ class Tournament(Template[JacobiCase, Fields]):
         )
         return Tiling(0, block_dim, workspace_bytes(case, knobs), fields)
 
-    def recover(self, case: JacobiCase, chip: Chip, tiling: Tiling[Fields]) -> Knobs:
+    def recover(self, case: JacobiCase, chip: Chip, tiling: Tiling[JacobiFields]) -> Knobs:
         f, sets = tiling.struct, kernel.sets_of(tiling.struct)
         if sets.large_rows < sets.small_rows:  # no knob puts the small sets first
             sets = Sets(sets.total, sets.small, sets.small_rows, sets.large_rows)
@@ -158,7 +158,7 @@ class Tournament(Template[JacobiCase, Fields]):
     def work(self, case: JacobiCase, chip: Chip, knobs: Knobs) -> Work:
         return work(case, chip, knobs)
 
-    def kernel(self, core: Core, key: int, fields: Fields, dtype: str) -> Iterator[None]:
+    def kernel(self, core: Core, key: int, fields: JacobiFields, dtype: str) -> Iterator[None]:
         return kernel.run(core, fields)
 
     def smaller(
@@ -188,12 +188,12 @@ TOURNAMENT = Tournament()
 def most_bucket_rows(case: JacobiCase, chip: Chip) -> int:
     """The largest unpadded bucket that fits UB, or 0."""
     sizes = range(1, MAX_BUCKET_ROWS + 1)
-    layouts = (Layout.of(case, NO_PADS | {"bucket_rows": rows}) for rows in sizes)
+    layouts = (UbLayout.of(case, NO_PADS | {"bucket_rows": rows}) for rows in sizes)
     return sum(layout.size_bytes <= chip.ub_bytes for layout in layouts)
 
 
 def workspace_bytes(case: JacobiCase, knobs: Knobs) -> Amount:
-    record = Layout.of(case, knobs).record_pitch
+    record = UbLayout.of(case, knobs).record_pitch
     row_floats = 2 * (record + 1) if knobs["spare_workspace"] else record
     return SYSTEM_WORKSPACE_BYTES + case.batch * case.rows * row_floats * FLOAT_BYTES
 

@@ -13,7 +13,7 @@ from cost_models.instructions import Ops, ops
 from cost_models.tensors import WORKSPACE
 from operators.jacobi_svd.case import JacobiCase
 from operators.jacobi_svd.templates.tournament import blocks
-from operators.jacobi_svd.templates.tournament.layout import FLOAT_BYTES, Layout
+from operators.jacobi_svd.templates.tournament.layout import FLOAT_BYTES, UbLayout
 from operators.jacobi_svd.templates.tournament.schedule import Sets
 from operators.knobs import Knobs, row_hashes
 
@@ -77,7 +77,7 @@ def sweep(sets: Sets, bucket_rows: Amount) -> Sweep:
 
 
 def work(case: JacobiCase, chip: Chip, knobs: Knobs) -> Work:
-    sets, layout = Sets.of(case.rows, knobs), Layout.of(case, knobs)
+    sets, layout = Sets.of(case.rows, knobs), UbLayout.of(case, knobs)
     batch = float(case.batch)  # a table's totals can pass 64-bit integers
     total, path = (part * (batch * case.iterations) for part in sweep(sets, layout.bucket_rows))
 
@@ -121,14 +121,14 @@ def work(case: JacobiCase, chip: Chip, knobs: Knobs) -> Work:
     )
 
 
-def _pair_use(chip: Chip, layout: Layout) -> Ops:
+def _pair_use(chip: Chip, layout: UbLayout) -> Ops:
     """This is most of the pricing, and a table's thousands of tilings share a few layouts."""
     columns = np.broadcast_arrays(*layout)
     if not columns[0].ndim:
         return blocks.pair_use(chip, layout)
     hashes = row_hashes(np.stack(columns, axis=1))
     _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
-    use = blocks.pair_use(chip, Layout._make(column[first] for column in columns))
+    use = blocks.pair_use(chip, UbLayout._make(column[first] for column in columns))
     return ops(**{name: np.broadcast_to(each, len(first))[inverse] for name, each in use.amounts})
 
 

@@ -21,7 +21,7 @@ from operators.transpose.templates.tiles import (
 )
 
 
-class _Plan(NamedTuple):
+class _CutGeometry(NamedTuple):
     """What the kernel derives from the fields before its first tile."""
 
     axes: Axes
@@ -62,7 +62,7 @@ class _Plan(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def _plan(fields: PlainFields, item_bytes: int) -> _Plan:
+def _geometry(fields: PlainFields, item_bytes: int) -> _CutGeometry:
     axes = plain.read_axes(fields.expanded_shape, fields.expanded_perm, NDDMA_RANK)
     rank = checked("the rank", fields.rank, 1, NDDMA_RANK)
     cut = checked("the cut position", fields.out_cut, 0, rank - 1) + NDDMA_RANK - rank
@@ -72,14 +72,14 @@ def _plan(fields: PlainFields, item_bytes: int) -> _Plan:
         origin_grain(steps, map(int.__mul__, fields.main_source, strides), item_bytes)
         for strides in (axes.in_strides, axes.out_strides)
     )
-    return _Plan(axes, rank, item_bytes, cut, partial, in_grain, out_grain)
+    return _CutGeometry(axes, rank, item_bytes, cut, partial, in_grain, out_grain)
 
 
 def cut_once(core: Core, fields: PlainFields, item_bytes: int) -> None:
     """Tiles go in output order, and each output position is a level of the store."""
-    plan, ub = _plan(fields, item_bytes), core.allocate("tile", fields.ub_bytes)
-    cut, steps = plan.out_cut, tuple(map(cdiv, plan.axes.out_shape, fields.main_target))
-    moves = map(plan.axes.by_position, (plan.axes.in_strides, plan.axes.out_strides))
+    geometry, ub = _geometry(fields, item_bytes), core.allocate("tile", fields.ub_bytes)
+    cut, steps = geometry.out_cut, tuple(map(cdiv, geometry.axes.out_shape, fields.main_target))
+    moves = map(geometry.axes.by_position, (geometry.axes.in_strides, geometry.axes.out_strides))
     declare_working_sets(core, fields.cores, steps, *moves)
     grid = Grid(steps, (cut,) if fields.out_tail else ())
     for _, digits in walk(core, grid, *plain.own_share(core, fields)):
@@ -87,22 +87,22 @@ def cut_once(core: Core, fields: PlainFields, item_bytes: int) -> None:
         if fields.out_tail and digits[cut] == steps[cut] - 1:
             source, target = fields.corner_source, fields.corner_target
         digits[cut] *= fields.out_factor
-        start = plan.axes.by_axis(digits)
-        plan.load(core, ub, start, source, target)
+        start = geometry.axes.by_axis(digits)
+        geometry.load(core, ub, start, source, target)
         # With no partial position, the burst is the whole tile and yet the levels stay.
-        burst = math.prod(target[max(plan.partial, default=0) :])
+        burst = math.prod(target[max(geometry.partial, default=0) :])
         ub_strides = padded_strides(target, cut, item_bytes)
         levels = [
-            Level(target[k], plan.y_pitch_bytes(k), ub_strides[k] * item_bytes)
-            for k in reversed(range(max(plan.partial, default=NDDMA_RANK - 1)))
+            Level(target[k], geometry.y_pitch_bytes(k), ub_strides[k] * item_bytes)
+            for k in reversed(range(max(geometry.partial, default=NDDMA_RANK - 1)))
         ]
-        plan.store(core, ub, start, burst, levels)
+        geometry.store(core, ub, start, burst, levels)
 
 
 def cut_twice(core: Core, fields: PlainFields, item_bytes: int) -> None:
     """Tiles go kind by kind, and within a kind in input order."""
-    f, plan, ub = fields, _plan(fields, item_bytes), core.allocate("tile", fields.ub_bytes)
-    shape, out_axis = plan.axes.shape, plan.axes.perm[plan.out_cut]
+    f, geometry, ub = fields, _geometry(fields, item_bytes), core.allocate("tile", fields.ub_bytes)
+    shape, out_axis = geometry.axes.shape, geometry.axes.perm[geometry.out_cut]
     in_axis = checked("the cut axis", f.in_cut, 0, f.rank - 1) + NDDMA_RANK - f.rank
     in_tail, out_tail = {in_axis: f.in_tail}, {out_axis: f.out_tail}
     no_tail: dict[int, int] = {}
@@ -113,7 +113,9 @@ def cut_twice(core: Core, fields: PlainFields, item_bytes: int) -> None:
         (f.corner_first, f.corner_last, in_tail | out_tail, f.corner_source, f.corner_target),
     )
     all_steps = list(map(cdiv, shape, f.main_source))
-    declare_working_sets(core, f.cores, all_steps, plan.axes.in_strides, plan.axes.out_strides)
+    declare_working_sets(
+        core, f.cores, all_steps, geometry.axes.in_strides, geometry.axes.out_strides
+    )
     own_first, own_count = plain.own_share(core, f)
     for kind, (first, last, tails, source, target) in enumerate(kinds):
         begin, end = max(first, own_first), min(last + 1, own_first + own_count)
@@ -125,17 +127,17 @@ def cut_twice(core: Core, fields: PlainFields, item_bytes: int) -> None:
                 shape[axis] - tails[axis] if axis in tails else digit * f.main_source[axis]
                 for axis, digit in enumerate(digits)
             ]
-            plan.load(core, ub, start, source, target)
-            plan.store(core, ub, start, *_merged_levels(plan, target))
+            geometry.load(core, ub, start, source, target)
+            geometry.store(core, ub, start, *_merged_levels(geometry, target))
 
 
-def _merged_levels(plan: _Plan, target: Sequence[int]) -> tuple[int, list[Level]]:
+def _merged_levels(geometry: _CutGeometry, target: Sequence[int]) -> tuple[int, list[Level]]:
     """The burst's elements, and levels that each reach out to the next partial position."""
-    edges = sorted({0, *plan.partial}, reverse=True)
+    edges = sorted({0, *geometry.partial}, reverse=True)
     burst = math.prod(target[edges[0] :])
-    levels, ub_pitch = [], align_up(burst * plan.item_bytes)
+    levels, ub_pitch = [], align_up(burst * geometry.item_bytes)
     for inner, outer in pairwise(edges):
         steps = math.prod(target[outer:inner])
-        levels.append(Level(steps, plan.y_pitch_bytes(inner - 1), ub_pitch))
+        levels.append(Level(steps, geometry.y_pitch_bytes(inner - 1), ub_pitch))
         ub_pitch *= steps
     return burst, levels

@@ -32,7 +32,7 @@ from operators.transpose.templates.tiles import (
 )
 
 
-class Cut(plain.Tiled):
+class CutTemplate(plain.Tiled):
     @abstractmethod
     def input_cuts(self, case: TransposeCase, chip: Chip, out_cut: int) -> Iterator[Knobs]:
         """Tables of the input side's knobs."""
@@ -123,7 +123,7 @@ class Cut(plain.Tiled):
         return {f"{kind}_source": source, f"{kind}_target": target}
 
 
-class CutOnce(Cut):
+class CutOnce(CutTemplate):
     name = "cut_once"
     key = 10002
     knobs = (
@@ -166,7 +166,7 @@ class CutOnce(Cut):
         kernel.cut_once(core, fields, ITEM_BYTES[dtype])
 
 
-class CutTwice(Cut):
+class CutTwice(CutTemplate):
     name = "cut_twice"
     key = 10003
     knobs = (

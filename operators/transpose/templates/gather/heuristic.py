@@ -10,7 +10,7 @@ from cost_models.arith import BLOCK_BYTES, align_down, align_up, cdiv
 from cost_models.chip import Chip
 from operators.knobs import Knobs
 from operators.transpose.case import TransposeCase
-from operators.transpose.templates.gather.layout import ORDERS, Layout, pick, vendor_buffers
+from operators.transpose.templates.gather.layout import ORDERS, TileLayout, pick, vendor_buffers
 from operators.transpose.templates.tiles import tile_count
 
 _MOST_BORROWED = 3
@@ -40,7 +40,7 @@ def propose(case: TransposeCase, chip: Chip) -> tuple[Gate, Knobs]:
         "in_axes": _borrowed(axes.shape, side),
         "out_axes": _borrowed(axes.out_shape, side),
     }
-    layout = Layout.of(axes, borrowing)
+    layout = TileLayout.of(axes, borrowing)
     in_factor, out_factor = _factors(layout, data_bytes // item, side, BLOCK_BYTES // item)
     extents = layout.extents(in_factor, out_factor)
     if math.prod(extents) * item < _LEAST_TILE_BYTES:
@@ -82,7 +82,7 @@ def _borrowed(shape: Sequence[int], side: int) -> int:
     return next((count for count in range(1, most) if math.prod(shape[-count:]) > side), most)
 
 
-def _factors(layout: Layout, capacity: int, side: int, block: int) -> tuple[int, int]:
+def _factors(layout: TileLayout, capacity: int, side: int, block: int) -> tuple[int, int]:
     """The two cut factors, for buffers of `capacity` elements and blocks of `block`."""
     shape, in_cut, out_cut = layout.axes.shape, layout.in_cut, layout.out_cut
     inner_in, inner_out = set(layout.load_burst[1:]), set(layout.store_burst[1:])

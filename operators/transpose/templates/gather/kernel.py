@@ -49,7 +49,7 @@ def gather_use(tiles: Amount, vectors: Amount, bank_cycles: Amount, item_bytes: 
 
 
 @dataclass(frozen=True)
-class _Tile:
+class _TileKind:
     """One kind of tile. Its extents and strides are in the order of the output buffer."""
 
     item_bytes: int
@@ -105,7 +105,7 @@ class _Tile:
 
 
 @lru_cache(maxsize=8)
-def _tiles(f: GatherFields, item_bytes: int) -> dict[int, _Tile]:
+def _tiles(f: GatherFields, item_bytes: int) -> dict[int, _TileKind]:
     """The tile kinds in use, in order."""
     checked("the grid's rank", f.grid_rank, 0, MAX_RANK)
     last = checked("the tile's rank", f.tile_rank, 1, TILE_AXES) - 1
@@ -118,7 +118,7 @@ def _tiles(f: GatherFields, item_bytes: int) -> dict[int, _Tile]:
     return {kind: _tile(f, kind, item_bytes) for kind in range(4) if kind & used == kind}
 
 
-def _tile(f: GatherFields, kind: int, item: int) -> _Tile:
+def _tile(f: GatherFields, kind: int, item: int) -> _TileKind:
     source, target = list(f.source_extents[: f.tile_rank]), list(f.target_extents[: f.tile_rank])
     source[f.in_cut_in_source] = target[f.in_cut_in_target] = f.in_factor
     source[f.out_cut_in_source] = target[f.out_cut_in_target] = f.out_factor
@@ -135,7 +135,7 @@ def _tile(f: GatherFields, kind: int, item: int) -> _Tile:
         for position, stride in zip(reversed(range(loops)), f.load_strides, strict=False)
     ]
     gathered = [strides[position] for position in f.tile_perm[: f.tile_rank]]
-    return _Tile(item, math.prod(source[loops:]), levels, target, gathered, f.out_cut_in_target)
+    return _TileKind(item, math.prod(source[loops:]), levels, target, gathered, f.out_cut_in_target)
 
 
 def run(core: Core, fields: GatherFields, item_bytes: int) -> None:
@@ -164,7 +164,7 @@ def run(core: Core, fields: GatherFields, item_bytes: int) -> None:
         _store(core, f, tile, target, digits)
 
 
-def _build_table(core: Core, table: Pointer, tile: _Tile) -> None:
+def _build_table(core: Core, table: Pointer, tile: _TileKind) -> None:
     width = index_item_bytes(tile.item_bytes)
     lanes = REPEAT_BYTES // width
     vectors = cdiv(tile.row, lanes)
@@ -173,7 +173,9 @@ def _build_table(core: Core, table: Pointer, tile: _Tile) -> None:
     core.vector(use, tile.fill_table, [span], counts={"index_vectors": vectors})
 
 
-def _load(core: Core, f: GatherFields, tile: _Tile, source: Pointer, digits: Sequence[int]) -> None:
+def _load(
+    core: Core, f: GatherFields, tile: _TileKind, source: Pointer, digits: Sequence[int]
+) -> None:
     item = tile.item_bytes
     (count, pitch, ub_pitch), *loops = tile.load_levels or [Level(1, 0, 0)]
     core.load(
@@ -188,7 +190,7 @@ def _load(core: Core, f: GatherFields, tile: _Tile, source: Pointer, digits: Seq
     )
 
 
-def _gather(core: Core, tile: _Tile, target: Pointer, source: Pointer, table: Pointer) -> None:
+def _gather(core: Core, tile: _TileKind, target: Pointer, source: Pointer, table: Pointer) -> None:
     item = tile.item_bytes
     bits, elements = (
         bits_dtype(item),
@@ -201,7 +203,7 @@ def _gather(core: Core, tile: _Tile, target: Pointer, source: Pointer, table: Po
 
 
 def _store(
-    core: Core, f: GatherFields, tile: _Tile, target: Pointer, digits: Sequence[int]
+    core: Core, f: GatherFields, tile: _TileKind, target: Pointer, digits: Sequence[int]
 ) -> None:
     item = tile.item_bytes
     levels, ub_pitch = [], align_up(tile.row * item)

@@ -40,7 +40,7 @@ def source_strides(source: Extents, loops: int, item_bytes: int) -> list[Amount]
 
 
 @dataclass(frozen=True)
-class Layout:
+class TileLayout:
     """Each member lists input axes, slowest first."""
 
     axes: Axes
@@ -51,7 +51,7 @@ class Layout:
     grid: tuple[int, ...]
 
     @staticmethod
-    def of(axes: Axes, knobs: Knobs) -> "Layout":
+    def of(axes: Axes, knobs: Knobs) -> "TileLayout":
         """The layout that the axis counts and orders give. An order left out is the vendor's."""
         ascending = tuple(range(axes.rank))
         load_burst, store_burst = ascending[-knobs["in_axes"] :], axes.perm[-knobs["out_axes"] :]
@@ -62,7 +62,7 @@ class Layout:
         )
         load_loops = tuple(k for k in loads if k in store_burst and k not in load_burst)
         store_loops = tuple(k for k in stores if k in load_burst and k not in store_burst)
-        return Layout(axes, load_loops, load_burst, store_loops, store_burst, tuple(grid))
+        return TileLayout(axes, load_loops, load_burst, store_loops, store_burst, tuple(grid))
 
     @property
     def in_cut(self) -> int:

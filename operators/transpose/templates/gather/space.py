@@ -14,7 +14,7 @@ from operators.transpose.fields import TILE_AXES
 from operators.transpose.templates.gather.layout import (
     MAX_LOOPS,
     MAX_OUT_AXES,
-    Layout,
+    TileLayout,
     spell_order,
     vendor_buffers,
 )
@@ -31,7 +31,7 @@ _WORD_BYTES = 8
 
 def tables(case: TransposeCase, chip: Chip) -> Iterator[Knobs]:
     for borrowing in _borrowings(case.axes):
-        layout = Layout.of(case.axes, borrowing)
+        layout = TileLayout.of(case.axes, borrowing)
         tiles = _tiles(case, chip, layout, borrowing)
         if not size_of(tiles):
             continue
@@ -47,13 +47,13 @@ def _borrowings(axes: Axes) -> Iterator[Knobs]:
     in_counts = range(1, min(axes.rank, TILE_AXES) + 1)
     for in_axes, out_axes in itertools.product(in_counts, range(1, MAX_OUT_AXES + 1)):
         borrowing = {"in_axes": in_axes, "out_axes": out_axes}
-        layout = Layout.of(axes, borrowing)
+        layout = TileLayout.of(axes, borrowing)
         fits = len(layout.store_loops) <= MAX_LOOPS and len(layout.source) <= TILE_AXES
         if fits and axes.rank >= max(out_axes, 2):
             yield borrowing
 
 
-def _tiles(case: TransposeCase, chip: Chip, layout: Layout, borrowing: Knobs) -> Knobs:
+def _tiles(case: TransposeCase, chip: Chip, layout: TileLayout, borrowing: Knobs) -> Knobs:
     """Pairs of cut factors whose tiles fit a quarter of UB, before padding."""
     axes, item, room = case.axes, case.item_bytes, chip.ub_bytes // 4 - BLOCK_BYTES
     in_cut, out_cut = layout.in_cut, layout.out_cut
@@ -100,7 +100,7 @@ def _with_odd_words(sizes: list[Amount], step_bytes: int, length: int) -> list[A
     return [size for size in found if size <= length]
 
 
-def _load_orders(layout: Layout) -> Iterator[int]:
+def _load_orders(layout: TileLayout) -> Iterator[int]:
     """The vendor's order, and each other loop innermost. That one sets the packing and the pad."""
     yield 0
     ascending = range(layout.axes.rank)
@@ -110,7 +110,7 @@ def _load_orders(layout: Layout) -> Iterator[int]:
 
 def _with_buffers(case: TransposeCase, chip: Chip, table: Knobs) -> Knobs:
     """Sizes only bound the tile. Keep the vendor's where they hold it, or else take the least."""
-    layout, item = Layout.of(case.axes, table), case.item_bytes
+    layout, item = TileLayout.of(case.axes, table), case.item_bytes
     extents = layout.extents(table["in_factor"], table["out_factor"])
     data, index = vendor_buffers(chip.ub_bytes, item)
     held = (layout.data_bytes(extents, item) <= data) & (layout.index_bytes(extents, item) <= index)
@@ -119,7 +119,7 @@ def _with_buffers(case: TransposeCase, chip: Chip, table: Knobs) -> Knobs:
 
 def _with_cores(case: TransposeCase, chip: Chip, table: Knobs) -> Knobs:
     """Shares rounded up, and rounded down where the last core then takes just one tile more."""
-    layout = Layout.of(case.axes, table)
+    layout = TileLayout.of(case.axes, table)
 
     def count(rows: Knobs) -> Amount:
         return tile_count(case.axes.shape, layout.extents(rows["in_factor"], rows["out_factor"]))
@@ -133,7 +133,7 @@ def _with_cores(case: TransposeCase, chip: Chip, table: Knobs) -> Knobs:
     return {**table, "core_tiles": tiles // cores * rounds_down}
 
 
-def _other_grid_orders(layout: Layout, table: Knobs, exceeds_l2: bool) -> Iterator[Knobs]:
+def _other_grid_orders(layout: TileLayout, table: Knobs, exceeds_l2: bool) -> Iterator[Knobs]:
     """Orders with a cut axis fastest.
 
     That spreads its short tiles over the cores, and brings a core back soonest to the sectors that

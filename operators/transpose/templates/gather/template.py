@@ -28,7 +28,7 @@ from operators.transpose.templates.gather.layout import (
     MAX_LOOPS,
     MAX_OUT_AXES,
     ORDERS,
-    Layout,
+    TileLayout,
     index_item_bytes,
     pick,
     read_order,
@@ -193,8 +193,8 @@ class Gather(Template[TransposeCase, GatherFields]):
             yield small, {**knobs, "cores": cores, "core_tiles": 0}
 
 
-def _tile(axes: Axes, knobs: Knobs) -> tuple[Layout, Extents]:
-    layout = Layout.of(axes, knobs)
+def _tile(axes: Axes, knobs: Knobs) -> tuple[TileLayout, Extents]:
+    layout = TileLayout.of(axes, knobs)
     return layout, layout.extents(knobs["in_factor"], knobs["out_factor"])
 
 
@@ -215,7 +215,7 @@ def _layout_rules(axes: Axes, knobs: Knobs) -> Iterator[Rule]:
         yield Rule(
             named, name + " {} must have each digit from 1 to {} once", (knobs[name], axes.rank)
         )
-    layout = Layout.of(axes, knobs)
+    layout = TileLayout.of(axes, knobs)
     yield at_most("the number of axes in a tile", len(layout.source), TILE_AXES)
     yield at_most("the number of loops in a store", len(layout.store_loops), MAX_LOOPS)
     for name, axis in (("in_factor", layout.in_cut), ("out_factor", layout.out_cut)):
@@ -230,7 +230,7 @@ def _layout_rules(axes: Axes, knobs: Knobs) -> Iterator[Rule]:
 
 
 def _buffer_rules(
-    layout: Layout, extents: Extents, item_bytes: int, chip: Chip, knobs: Knobs
+    layout: TileLayout, extents: Extents, item_bytes: int, chip: Chip, knobs: Knobs
 ) -> Iterator[Rule]:
     needs = layout.data_bytes(extents, item_bytes), layout.index_bytes(extents, item_bytes)
     total = 0
@@ -248,14 +248,14 @@ def _buffer_rules(
             yield at_most("an inner axis of the store's burst", extents[axis], _MAX_INT8_EXTENT)
 
 
-def _row_vectors(layout: Layout, extents: Extents, lanes: int) -> tuple[Amount, Amount, Amount]:
+def _row_vectors(layout: TileLayout, extents: Extents, lanes: int) -> tuple[Amount, Amount, Amount]:
     """The output cut's full tiles, and the vectors in a full row and in a remainder's row."""
     step, factor = layout.axes.out_strides[layout.out_cut], extents[layout.out_cut]
     full, rest = divmod(layout.axes.shape[layout.out_cut], factor)
     return full, cdiv(factor * step, lanes), cdiv(rest * step, lanes)
 
 
-def _tables(layout: Layout, extents: Extents, item_bytes: int) -> Ops:
+def _tables(layout: TileLayout, extents: Extents, item_bytes: int) -> Ops:
     """What one core spends on its index tables."""
     _, full, rest = _row_vectors(layout, extents, REPEAT_BYTES // index_item_bytes(item_bytes))
     in_tail, out_tail = layout.tails(extents)
@@ -264,7 +264,7 @@ def _tables(layout: Layout, extents: Extents, item_bytes: int) -> Ops:
     return kernel.table_use(tables, copies * (full + rest), len(layout.store_burst))
 
 
-def _gathers(layout: Layout, extents: Extents, item_bytes: int, tiles: Amount) -> Ops:
+def _gathers(layout: TileLayout, extents: Extents, item_bytes: int, tiles: Amount) -> Ops:
     axes, lanes = layout.axes, gather_lanes(item_bytes)
     count, full, rest = _row_vectors(layout, extents, lanes)
     vectors = math.prod(axes.out_shape[: -len(layout.store_burst)]) * (count * full + rest)
@@ -279,7 +279,7 @@ def _gathers(layout: Layout, extents: Extents, item_bytes: int, tiles: Amount) -
     return kernel.gather_use(tiles, vectors, bank_cycles, item_bytes)
 
 
-def _bank_cycles(layout: Layout, extents: Extents, item_bytes: int) -> Amount:
+def _bank_cycles(layout: TileLayout, extents: Extents, item_bytes: int) -> Amount:
     """Bank cycles for each element, judged by the first vector of a row."""
     lanes, row = gather_lanes(item_bytes), pick(extents, layout.store_burst)
     in_buffer = source_strides(pick(extents, layout.source), len(layout.load_loops), item_bytes)
