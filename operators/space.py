@@ -7,9 +7,9 @@ import numpy as np
 
 from cost_models.chip import Chip
 from cost_models.tensors import Array
-from operators.base import Template
 from operators.case import Case
 from operators.knobs import Knobs, select, size_of
+from operators.template import Template
 
 AnyTemplate: TypeAlias = Template[Any, Any]
 

@@ -10,23 +10,21 @@ import numpy as np
 from cost_models.arith import Amount, align_up, cdiv
 from cost_models.chip import Chip
 from cost_models.tensors import Array
-from operators.base import Template
 from operators.knobs import Knobs, first_broken
+from operators.template import Template
 from operators.tiling import Tiling
-from operators.transpose.big_dim import BigDim
 from operators.transpose.case import Axes, TransposeCase
-from operators.transpose.cut import Cut, CutOnce, CutTwice
 from operators.transpose.fields import NDDMA_RANK, PlainFields
-from operators.transpose.gather import Gather
-from operators.transpose.gather_heuristic import Gate, propose
-from operators.transpose.n_last import NLast
-from operators.transpose.plain import Tiled, usable_ub_bytes
-from operators.transpose.small_shape import SmallShape
-from operators.transpose.tensor_move import TensorMove
-from operators.transpose.tiles import padded_bytes
+from operators.transpose.templates.big_dim import BIG_DIM
+from operators.transpose.templates.cut.template import CUT_ONCE, CUT_TWICE, CutTemplate
+from operators.transpose.templates.gather.heuristic import Gate, propose
+from operators.transpose.templates.gather.template import GATHER
+from operators.transpose.templates.n_last import N_LAST
+from operators.transpose.templates.plain import Tiled, usable_ub_bytes
+from operators.transpose.templates.small_shape import SMALL_SHAPE
+from operators.transpose.templates.tensor_move import TENSOR_MOVE
+from operators.transpose.templates.tiles import padded_bytes
 
-GATHER, TENSOR_MOVE, SMALL_SHAPE = Gather(), TensorMove(), SmallShape()
-N_LAST, CUT_ONCE, CUT_TWICE, BIG_DIM = NLast(), CutOnce(), CutTwice(), BigDim()
 TEMPLATES: Mapping[int, Template[TransposeCase, Any]] = {
     GATHER.key: GATHER,
     **{t.key: t for t in (TENSOR_MOVE, SMALL_SHAPE, CUT_ONCE, CUT_TWICE, N_LAST, BIG_DIM)},
@@ -54,7 +52,7 @@ def baseline(case: TransposeCase, chip: Chip) -> Tiling[Any]:
     if not vendor.fault:
         return vendor
     template = TEMPLATES[vendor.tiling_key]
-    if not isinstance(template, Cut):
+    if not isinstance(template, CutTemplate):
         modest = baseline(case, replace(chip, ub_bytes=chip.ub_bytes // 2))
         return TEMPLATES[modest.tiling_key].tiling(case, chip, modest.knobs or {})
     for kept, knobs in _repairs(template, case, chip, vendor.knobs or {}):
@@ -65,11 +63,11 @@ def baseline(case: TransposeCase, chip: Chip) -> Tiling[Any]:
 
 
 def _repairs(
-    template: Cut, case: TransposeCase, chip: Chip, knobs: Knobs
-) -> Iterator[tuple[Cut, Knobs]]:
+    template: CutTemplate, case: TransposeCase, chip: Chip, knobs: Knobs
+) -> Iterator[tuple[CutTemplate, Knobs]]:
     """Lower one factor as little as possible. Failing that, hold fewer axes whole."""
 
-    def lowered(template: Cut, knobs: Knobs, name: str) -> tuple[Cut, Knobs]:
+    def lowered(template: CutTemplate, knobs: Knobs, name: str) -> tuple[CutTemplate, Knobs]:
         tried = _up_to(min(knobs[name], chip.ub_bytes))
         fits = template.tile_bytes(case, {**knobs, name: tried}) <= usable_ub_bytes(chip)
         return template, {**knobs, name: int(tried[fits].max(initial=1))}
@@ -237,7 +235,7 @@ def _cut(case: TransposeCase, chip: Chip) -> Tiling[PlainFields]:
             wrong_fit = fits(in_cut, scale(in_cut))
             search = _Search(chip.cores, lambda f: others * cdiv(in_length, f), wrong_fit)
             in_factor = search.spread(in_factor)
-        template: Cut = CUT_TWICE
+        template: CutTemplate = CUT_TWICE
     else:
         length, out_factor = axes.out_shape[out_cut], out_factor * scale(out_cut)
         if cdiv(length, out_factor) < chip.cores:

@@ -11,7 +11,7 @@ from autotune.testing import example_problem
 from autotune.views.figures import landscapes, trade_offs, what_ifs
 from autotune.views.figures.style import drawing, rendered
 from cost_models import emulator
-from operators.not_equal.stream import Stream
+from operators.not_equal.templates.stream import Stream
 from operators.registry import all_operators
 
 MASK = ["--op", "not_equal", "--shape", "64x128", "--dtype", "int32"]

@@ -12,7 +12,7 @@ from autotune.search.checking import decoded, mismatch
 from autotune.search.space import Space
 from cost_models.emulator import Launch, emulate
 from cost_models.instructions import ops
-from operators.jacobi_svd.schedule import itineraries, stages_for
+from operators.jacobi_svd.templates.tournament.schedule import itineraries, stages_for
 from operators.knobs import select
 from operators.space import is_legal
 from tests.reference import check_kernel_run, launch_of, lines, problem_of
