@@ -4,7 +4,8 @@ Subclass `OperatorContract` in a test module and give it an `op` fixture with th
 """
 
 import dataclasses
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from autotune.checking import decoded, mismatch
 from autotune.problem import AnyTiling, Problem
 from autotune.tuning import tune
 from cost_models.chip import Chip
+from operators.knobs import BLOCK_DIM, Knob
 from operators.registry import find_operator
 
 _COPY_COUNTS = ("loads", "load_bytes", "stores", "store_bytes", "barriers")
@@ -44,6 +46,23 @@ def example_tilings(problem: Problem, seed: int) -> list[AnyTiling]:
                 knobs = smaller
         tilings.append(problem.tiling(**knobs))
     return list(dict.fromkeys(tilings))
+
+
+def _field(tiling: AnyTiling, knob: Knob) -> Any:
+    """The value of the field that a knob declares."""
+    value: Any = {**tiling.fields, BLOCK_DIM: tiling.block_dim}
+    for name in str(knob.field).split("."):
+        assert name in value, f"{knob.name} sets {knob.field}, which the struct lacks"
+        value = value[name]
+    return value
+
+
+def _turned(problem: Problem, knobs: dict[str, Any], name: str) -> Iterator[AnyTiling]:
+    """Legal tilings that differ from these knobs in one of them."""
+    template, value = problem.template(knobs["template"]), knobs[name]
+    for other in (value // 2, value - 1, value + 1, value + 8, value + 32, value * 2):
+        if not problem.broken_rule(template, turned := knobs | {name: other}):
+            yield template.tiling(problem.case, problem.chip, turned)
 
 
 def _seeded(examples: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -83,6 +102,32 @@ class OperatorContract:
             assert problem.broken_rule(problem.template(knobs["template"]), knobs) is None
             recovered = problem.estimate(shipped)
             assert recovered.counts == problem.estimate(tiling).counts, (problem, knobs)
+
+    def test_a_knob_moves_the_field_that_it_declares(self, op: str) -> None:
+        moves: dict[tuple[str, Knob], list[bool]] = defaultdict(list)
+        for seed in range(12):
+            problem = example_problem(op, seed)
+            for knobs in map(problem.knobs_of, example_tilings(problem, seed)):
+                template = problem.template(knobs["template"])
+                built = template.tiling(problem.case, problem.chip, knobs)
+                for knob in (knob for knob in template.knobs if knob.field):
+                    before = _field(built, knob)
+                    others = set(_turned(problem, knobs, knob.name)) - {built}
+                    moves[template.name, knob] += [_field(t, knob) != before for t in others]
+        for (name, knob), moved in moves.items():
+            # Cores may be launched in pairs or left idle, so two counts can share a block dim.
+            holds = any(moved) if knob.counts_cores and moved else all(moved)
+            assert holds, f"{name}: {knob.name} changes the tiling, but not {knob.field}"
+
+    @_seeded(12)
+    def test_extents_are_positive_integers(self, op: str, seed: int) -> None:
+        problem = example_problem(op, seed)
+        for knobs in map(problem.knobs_of, example_tilings(problem, seed)):
+            for knob in problem.template(knobs["template"]).knobs:
+                if knob.extent:
+                    length = knob.extent.length(problem.case, problem.chip, knobs)
+                    assert isinstance(length, int | np.integer), (knob.name, problem, knobs)
+                    assert length > 0, (knob.name, problem, knobs)
 
     @_seeded(25)
     def test_both_models_count_the_same_and_respect_the_bound(self, op: str, seed: int) -> None:

@@ -4,8 +4,10 @@
 knob at a time, so that each range may depend on the knobs before it.
 """
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, replace
+from enum import StrEnum, auto
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,14 +17,70 @@ from cost_models.tensors import Array
 
 Knobs: TypeAlias = Mapping[str, Amount]
 
+BLOCK_DIM = "block_dim"
+"""The `field` of the knob that sets how many cores are launched."""
 
-class Knob(NamedTuple):
+
+class Kind(StrEnum):
+    TILE = auto()
+    """How much is handled at a time. On another shape it holds as a cap."""
+    SPLIT = auto()
+    """How work is shared out, as a number of shares or their size. It suits one shape only."""
+    AXIS = auto()
+    """Which axis is cut."""
+    ORDER = auto()
+    """A permutation of axes."""
+    CHOICE = auto()
+    """A flag, a mode or a padding."""
+
+    @property
+    def is_amount(self) -> bool:
+        """Amounts are near or far on a log scale. Other values are only equal or different."""
+        return self in (Kind.TILE, Kind.SPLIT)
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The length that a tile or a split cuts."""
+
+    label: str
+    length: Callable[[Any, Chip, Knobs], Amount]
+    """Of a case, a chip and one tiling or a table. It reads only knobs that are declared earlier.
+
+    It is in the knob's unit or, if the knob counts shares, in the least that a share can hold.
+    """
+
+
+@dataclass(frozen=True)
+class Knob:
+    """It unpacks and slices as its three positional members."""
+
     name: str
     meaning: str
     least: int = 1
+    _: KW_ONLY
+    kind: Kind = Kind.TILE
+    extent: Extent | None = None
+    field: str | None = None
+    """The vendor's name for the field that it sets, dotted if nested. None if no one field is."""
+
+    @property
+    def counts_cores(self) -> bool:
+        return self.field == BLOCK_DIM
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.name, self.meaning, self.least))
+
+    def __getitem__(self, index: int | slice) -> Any:
+        return tuple(self)[index]
 
 
-CORES = Knob("cores", "Vector cores in use")
+CORES = Knob("cores", "Vector cores in use", kind=Kind.SPLIT, field=BLOCK_DIM)
+
+
+def cores_over(extent: Extent) -> Knob:
+    """`CORES`, with what they share."""
+    return replace(CORES, extent=extent)
 
 
 class Rule(NamedTuple):

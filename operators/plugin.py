@@ -38,13 +38,17 @@ from operators.base import Operator, Rounding
 from operators.case import MAX_RANK, Argument, Call, Case, check_shape, normalised_axis
 from operators.edits import KernelEdit, double_buffering, with_two_buffers
 from operators.knobs import (
+    BLOCK_DIM,
     CORES,
+    Extent,
+    Kind,
     Knob,
     Knobs,
     Rule,
     at_most,
     balanced,
     branch,
+    cores_over,
     first_broken,
     fits_cores,
     fits_ub,
@@ -60,6 +64,7 @@ from operators.tiling import Tiling
 
 __all__ = [
     "BLOCK_BYTES",
+    "BLOCK_DIM",
     "CORES",
     "I8",
     "I32",
@@ -84,9 +89,11 @@ __all__ = [
     "Chip",
     "Copy",
     "Core",
+    "Extent",
     "Grid",
     "KernelEdit",
     "KernelFault",
+    "Kind",
     "Knob",
     "Knobs",
     "Level",
@@ -114,6 +121,7 @@ __all__ = [
     "cdiv",
     "check_shape",
     "conflicts",
+    "cores_over",
     "double_buffering",
     "elementwise",
     "engines",

@@ -8,7 +8,6 @@ import numpy as np
 
 from operators.plugin import (
     BLOCK_BYTES,
-    CORES,
     ITEM_BYTES,
     U32,
     Amount,
@@ -17,6 +16,8 @@ from operators.plugin import (
     Chip,
     Copy,
     Core,
+    Extent,
+    Kind,
     Knob,
     Knobs,
     Operator,
@@ -28,6 +29,7 @@ from operators.plugin import (
     Tiling,
     Work,
     branch,
+    cores_over,
     elementwise,
     first_broken,
     fits_cores,
@@ -69,13 +71,29 @@ class Fields(Struct):
     rounds: int = member("tileNum", U32)
 
 
+def most_rounds(case: AddCase) -> int:
+    """Over all cores, with tiles of one block."""
+    return case.elements * case.item_bytes // (BUFFERS * BLOCK_BYTES)
+
+
 def tile_bytes(case: AddCase, knobs: Knobs) -> Amount:
     return case.elements // (knobs["cores"] * knobs["rounds"] * BUFFERS) * case.item_bytes
 
 
 class Stream(Template[AddCase, Fields]):
     name = "stream"
-    knobs = (CORES, Knob("rounds", "Rounds of both buffers on each core (tileNum)"))
+    knobs = (
+        cores_over(Extent("the elements", lambda case, *_: most_rounds(case))),
+        Knob(
+            "rounds",
+            "Rounds of both buffers on each core",
+            kind=Kind.SPLIT,
+            extent=Extent(
+                "a core's share", lambda case, _, knobs: most_rounds(case) // knobs["cores"]
+            ),
+            field="tileNum",
+        ),
+    )
 
     def space(self, case: AddCase, chip: Chip) -> Iterator[Knobs]:
         table = branch({}, "cores", range(1, chip.cores + 1))

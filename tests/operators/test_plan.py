@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from operators.registry import all_operators
+from tests.operators.built_in import BUILT_IN
 
 REQUIRED = {"__init__", "operator", "case", "fields", "heuristic", "templates"}
 OPTIONAL = {"rounding", "edits"}
-BUILT_IN = [op for op in all_operators().values() if op.__module__.startswith("operators.")]
 
 pytestmark = pytest.mark.parametrize("operator", BUILT_IN, ids=lambda operator: operator.name)
 

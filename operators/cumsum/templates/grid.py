@@ -14,14 +14,49 @@ from cost_models.errors import KernelFault
 from cost_models.instructions import Ops, ops, registers
 from cost_models.tensors import Array
 from operators.cumsum.case import CumsumCase
-from operators.knobs import Knob, Knobs, Rule, at_most, fits_cores, shortened
+from operators.knobs import (
+    Extent,
+    Kind,
+    Knob,
+    Knobs,
+    Rule,
+    at_most,
+    fits_cores,
+    shortened,
+)
 
-BLOCK_M = Knob("block_m", "Scans that a core takes, of the M before the axis")
-BLOCK_R = Knob("block_r", "Rows that a core takes, of the R along the axis")
-BLOCK_N = Knob("block_n", "Columns that a core takes, of the N after the axis")
-TILE_M = Knob("tile_m", "Scans in a UB tile")
-TILE_R = Knob("tile_r", "Rows in a UB tile")
-TILE_N = Knob("tile_n", "Columns in a UB tile")
+
+def _axis(number: int, label: str) -> Extent:
+    return Extent(label, lambda case, *_: case.lengths[number])
+
+
+def _block(number: int, label: str) -> Extent:
+    name = f"block_{'mrn'[number]}"
+    return Extent(label, lambda case, _, knobs: knobs.get(name, case.lengths[number]))
+
+
+# The float and the integer templates each give these the fields of their own struct.
+BLOCK_M = Knob(
+    "block_m",
+    "Scans that a core takes, of the M before the axis",
+    kind=Kind.SPLIT,
+    extent=_axis(0, "the scans"),
+)
+BLOCK_R = Knob(
+    "block_r",
+    "Rows that a core takes, of the R along the axis",
+    kind=Kind.SPLIT,
+    extent=_axis(1, "the scan axis"),
+)
+BLOCK_N = Knob(
+    "block_n",
+    "Columns that a core takes, of the N after the axis",
+    kind=Kind.SPLIT,
+    extent=_axis(2, "the columns"),
+)
+TILE_M = Knob("tile_m", "Scans in a UB tile", extent=_block(0, "a core's scans"))
+TILE_R = Knob("tile_r", "Rows in a UB tile", extent=_block(1, "a core's rows"))
+TILE_N = Knob("tile_n", "Columns in a UB tile", extent=_block(2, "a core's columns"))
 
 
 def log2_up(count: Amount) -> Amount:

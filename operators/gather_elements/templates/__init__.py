@@ -1,1 +1,1 @@
-"""Keys 0, 1 and 2: `scalar`, `transposed` and `last_axis`. They share `grouping` and `lookup`."""
+"""Keys 0, 1 and 2: `scalar`, `transposed` and `last_axis`. The other modules are shared."""

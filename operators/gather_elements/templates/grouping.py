@@ -10,13 +10,38 @@ from cost_models.arith import Amount, cdiv
 from cost_models.chip import Chip
 from operators.gather_elements.case import GatherCase
 from operators.gather_elements.fields import GroupFields, ScalarFields
-from operators.knobs import CORES, Knob, Knobs, Rule, at_most, branch, fits_cores, select
-
-GROUPING_KNOBS = (
-    CORES,
-    Knob("groups", "Groups of cores. Each takes whole rows, which its cores share"),
-    Knob("share_align", "A core's share of a row is a multiple of this many elements"),
+from operators.gather_elements.templates.extents import ROWS
+from operators.knobs import (
+    Extent,
+    Kind,
+    Knob,
+    Knobs,
+    Rule,
+    at_most,
+    branch,
+    cores_over,
+    fits_cores,
+    select,
 )
+
+
+def grouping_knobs(shared: Extent) -> tuple[Knob, ...]:
+    """The knobs that `Grouping.deal` reads, for cores that share this extent of all rows."""
+    return (
+        cores_over(shared),
+        Knob(
+            "groups",
+            "Groups of cores. Each takes whole rows, which its cores share",
+            kind=Kind.SPLIT,
+            extent=ROWS,
+            field="params.coreGroupNum",
+        ),
+        Knob(
+            "share_align",
+            "A core's share of a row is a multiple of this many elements",
+            kind=Kind.CHOICE,
+        ),
+    )
 
 
 class EqualGroups(NamedTuple):

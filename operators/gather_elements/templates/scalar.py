@@ -15,14 +15,24 @@ from cost_models.instructions import Ops, ops, scalar_reads
 from cost_models.tensors import ITEM_BYTES, Array, bits_dtype
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
 from operators.gather_elements.fields import GatherElementsFields, GroupFields, ScalarFields
+from operators.gather_elements.templates.extents import INDICES
 from operators.gather_elements.templates.grouping import (
-    GROUPING_KNOBS,
     Grouping,
+    grouping_knobs,
     grouping_rules,
     groupings,
     small_groupings,
 )
-from operators.knobs import Knob, Knobs, Rule, balanced, branch, fits_ub, shortened
+from operators.knobs import (
+    Extent,
+    Knob,
+    Knobs,
+    Rule,
+    balanced,
+    branch,
+    fits_ub,
+    shortened,
+)
 from operators.template import Template
 from operators.tiling import Tiling
 
@@ -49,7 +59,17 @@ def _start_bits(f: GroupFields, grouping: Grouping, share: Amount, chunk: Amount
 
 class Scalar(Template[GatherCase, GatherElementsFields]):
     name = "scalar"
-    knobs = (*GROUPING_KNOBS, Knob("chunk", "Indices loaded at a time (maxIdxDataAlign)"))
+    knobs = (
+        *grouping_knobs(INDICES),
+        Knob(
+            "chunk",
+            "Indices loaded at a time (maxIdxDataAlign)",
+            extent=Extent(
+                "a core's share of a row", lambda case, _, knobs: _grouping(case, knobs).busiest[1]
+            ),
+            field="scalarTiling.maxIdxDataAlign",
+        ),
+    )
 
     def space(self, case: GatherCase, chip: Chip) -> Iterable[Knobs]:
         sector = SECTOR_BYTES // case.item_bytes

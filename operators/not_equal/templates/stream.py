@@ -12,7 +12,16 @@ from cost_models.copies import Copy
 from cost_models.emulator import Core
 from cost_models.errors import KernelFault
 from cost_models.tensors import ITEM_BYTES
-from operators.knobs import CORES, Knobs, Rule, at_most, fits_cores, fits_ub, shortened
+from operators.knobs import (
+    Extent,
+    Knobs,
+    Rule,
+    at_most,
+    cores_over,
+    fits_cores,
+    fits_ub,
+    shortened,
+)
 from operators.not_equal.case import NotEqualCase
 from operators.not_equal.fields import NotEqualFields
 from operators.not_equal.templates.compare import compare, compare_ops
@@ -36,7 +45,9 @@ class Stream(Template[NotEqualCase, NotEqualFields]):
     """The defaults are the vendor's constants. Any other value is a kernel edit."""
 
     name = "stream"
-    knobs = (CORES,)
+    knobs = (
+        cores_over(Extent("units of 512 elements", lambda case, *_: cdiv(case.elements, UNIT))),
+    )
 
     tile_bytes: int = 30720
     buffers: int = 2

@@ -10,7 +10,15 @@ from cost_models.emulator import Core, Level
 from cost_models.emulator.grid import Grid, walk
 from cost_models.tensors import ITEM_BYTES
 from operators.case import MAX_RANK
-from operators.knobs import CORES, Knobs, Rule, at_most, branch, fits_ub
+from operators.knobs import (
+    Extent,
+    Knobs,
+    Rule,
+    at_most,
+    branch,
+    cores_over,
+    fits_ub,
+)
 from operators.structs import filled
 from operators.tiling import Tiling
 from operators.transpose.case import Axes, TransposeCase, dense_strides
@@ -30,7 +38,11 @@ from operators.transpose.templates.tiles import (
 class BigDim(plain.Tiled):
     name = "big_dim"
     key = 10005
-    knobs = (plain.OUT_CUT, plain.OUT_FACTOR, CORES)
+    knobs = (
+        plain.OUT_CUT,
+        plain.OUT_FACTOR,
+        cores_over(Extent("tiles", lambda case, _, knobs: BIG_DIM.tiles(case.axes, knobs))),
+    )
 
     def extents(self, axes: Axes, knobs: Knobs) -> Extents:
         cut = knobs["out_cut"]
@@ -123,4 +135,4 @@ def _ub_strides(axes: Axes, extents: Extents) -> Extents:
     return axes.by_axis(dense_strides(axes.by_position(extents)))
 
 
-BIG_DIM = BigDim()
+BIG_DIM: BigDim = BigDim()

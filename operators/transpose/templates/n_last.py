@@ -11,7 +11,15 @@ from cost_models.copies import MAX_BURSTS, Copy
 from cost_models.emulator import Core, Level
 from cost_models.emulator.grid import Grid, walk
 from cost_models.tensors import ITEM_BYTES
-from operators.knobs import CORES, Knob, Knobs, Rule, at_most, branch, fits_ub
+from operators.knobs import (
+    Extent,
+    Knobs,
+    Rule,
+    at_most,
+    branch,
+    cores_over,
+    fits_ub,
+)
 from operators.tiling import Tiling
 from operators.transpose.case import Axes, TransposeCase
 from operators.transpose.fields import PlainFields, checked
@@ -34,9 +42,9 @@ class NLast(plain.Tiled):
     key = 10004
     buffers = 2
     knobs = (
-        Knob("in_cut", "The input axis that is cut; later ones are whole", 0),
+        plain.IN_CUT,
         plain.IN_FACTOR,
-        CORES,
+        cores_over(Extent("tiles", lambda case, _, knobs: N_LAST.tiles(case.axes, knobs))),
     )
 
     def extents(self, axes: Axes, knobs: Knobs) -> Extents:
@@ -117,4 +125,4 @@ class NLast(plain.Tiled):
             plain.store_levels(core, y, ub, row_bytes, levels, origin_grain(steps, out_moves, item))
 
 
-N_LAST = NLast()
+N_LAST: NLast = NLast()

@@ -16,7 +16,16 @@ from cost_models.emulator import Core, Level, Pointer
 from cost_models.emulator.dma import MAX_NDDMA_COUNT
 from cost_models.errors import KernelFault
 from operators.case import MAX_RANK
-from operators.knobs import Knob, Knobs, Rule, at_most, branch, fits_cores
+from operators.knobs import (
+    Extent,
+    Kind,
+    Knob,
+    Knobs,
+    Rule,
+    at_most,
+    branch,
+    fits_cores,
+)
 from operators.structs import filled
 from operators.template import Template
 from operators.tiling import Tiling
@@ -32,9 +41,34 @@ from operators.transpose.templates.tiles import (
     working_sets,
 )
 
-IN_FACTOR = Knob("in_factor", "Steps of the input's cut axis in a tile")
-OUT_FACTOR = Knob("out_factor", "Steps of the output's cut axis in a tile")
-OUT_CUT = Knob("out_cut", "The output position that is cut; later ones are whole", 0)
+IN_CUT = Knob(
+    "in_cut",
+    "The input axis that is cut; later ones are whole",
+    0,
+    kind=Kind.AXIS,
+    field="inCutIndex",
+)
+IN_FACTOR = Knob(
+    "in_factor",
+    "Steps of the input's cut axis in a tile",
+    extent=Extent("the input's cut axis", lambda case, _, knobs: case.axes.shape[knobs["in_cut"]]),
+    field="inUbFactor",
+)
+OUT_FACTOR = Knob(
+    "out_factor",
+    "Steps of the output's cut axis in a tile",
+    extent=Extent(
+        "the output's cut axis", lambda case, _, knobs: case.axes.out_shape[knobs["out_cut"]]
+    ),
+    field="outUbFactor",
+)
+OUT_CUT = Knob(
+    "out_cut",
+    "The output position that is cut; later ones are whole",
+    0,
+    kind=Kind.AXIS,
+    field="outCutIndex",
+)
 
 DMA_LEVELS = 3
 """A copy's block count and its two loops."""

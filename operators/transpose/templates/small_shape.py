@@ -14,7 +14,16 @@ from cost_models.copies import Copy
 from cost_models.emulator import Core, Pipe, take
 from cost_models.instructions import Ops
 from cost_models.tensors import ITEM_BYTES, Array, bits_dtype
-from operators.knobs import Knob, Knobs, Rule, at_most, branch, fits_cores, select
+from operators.knobs import (
+    Extent,
+    Knobs,
+    Rule,
+    at_most,
+    branch,
+    cores_over,
+    fits_cores,
+    select,
+)
 from operators.template import Template
 from operators.tiling import Tiling
 from operators.transpose.case import Axes, TransposeCase
@@ -23,12 +32,18 @@ from operators.transpose.templates.plain import plain_tiling, read_axes
 from operators.transpose.templates.tiles import offsets
 
 _SAMPLED_WARPS = 61  # a prime, so that the sample does not fall in step with an axis
+_SECTORS = Extent("sectors of the output", lambda case, *_: cdiv(case.size_bytes, SECTOR_BYTES))
 
 
 class SmallShape(Template[TransposeCase, PlainFields]):
     name = "small_shape"
     key = 10001
-    knobs = (Knob("cores", "Cores to divide the output by; shares round to whole sectors"),)
+    knobs = (
+        replace(
+            cores_over(_SECTORS),
+            meaning="Cores to divide the output by; shares round to whole sectors",
+        ),
+    )
 
     def space(self, case: TransposeCase, chip: Chip) -> Iterator[Knobs]:
         table = branch({}, "cores", range(1, chip.cores + 1))

@@ -11,7 +11,17 @@ from cost_models.chip import Chip
 from cost_models.copies import Copy
 from cost_models.emulator import Core
 from cost_models.tensors import ITEM_BYTES
-from operators.knobs import CORES, Knobs, Rule, at_most, branch, fits_cores, fits_ub, shortened
+from operators.knobs import (
+    Extent,
+    Knobs,
+    Rule,
+    at_most,
+    branch,
+    cores_over,
+    fits_cores,
+    fits_ub,
+    shortened,
+)
 from operators.template import Template
 from operators.tiling import Tiling
 from operators.transpose.case import TransposeCase
@@ -19,11 +29,16 @@ from operators.transpose.fields import PlainFields, checked
 from operators.transpose.templates.options import core_counts, factors, without_small_tiles
 from operators.transpose.templates.plain import IN_FACTOR, own_share, plain_tiling, usable_ub_bytes
 
+_ELEMENTS = Extent("elements", lambda case, *_: case.axes.elements)
+_SHARE = Extent(
+    "a core's elements", lambda case, _, knobs: cdiv(case.axes.elements, knobs["cores"])
+)
+
 
 class TensorMove(Template[TransposeCase, PlainFields]):
     name = "tensor_move"
     key = 10000
-    knobs = (CORES, IN_FACTOR)
+    knobs = (cores_over(_ELEMENTS), replace(IN_FACTOR, extent=_SHARE))
 
     def space(self, case: TransposeCase, chip: Chip) -> Iterator[Knobs]:
         if case.axes.rank > 1:

@@ -33,6 +33,14 @@ from operators.cumsum.templates.floats.block import (
     cast_ops,
     sklansky,
 )
+from operators.cumsum.templates.floats.knobs import (
+    BLOCK_M,
+    BLOCK_N,
+    BLOCK_R,
+    TILE_M,
+    TILE_N,
+    TILE_R,
+)
 from operators.cumsum.templates.floats.rounds import CHUNK_BYTES, SPARE_CORES
 from operators.cumsum.templates.floats.template import (
     CARRY_BYTES,
@@ -44,12 +52,6 @@ from operators.cumsum.templates.floats.template import (
     whole_r,
 )
 from operators.cumsum.templates.grid import (
-    BLOCK_M,
-    BLOCK_N,
-    BLOCK_R,
-    TILE_M,
-    TILE_N,
-    TILE_R,
     ScanGrid,
     clear,
     fill_ops,
@@ -82,7 +84,12 @@ class OneWay(FloatScan):
         BLOCK_R,
         BLOCK_M,
         BLOCK_N,
-        Knob("m_fold", "Scans that lie side by side in a row of the tile"),
+        Knob(
+            "m_fold",
+            "Scans that lie side by side in a row of the tile",
+            extent=TILE_M.extent,
+            field="mBorrow",
+        ),
         TILE_N,
         TILE_R,
         TILE_M,

@@ -22,10 +22,41 @@ from operators.cumsum.case import CumsumCase
 from operators.cumsum.fields import Deal, FloatFields, Round, Tiles
 from operators.cumsum.templates.floats.block import LANES, SUM_BYTES, View, cast_ops
 from operators.cumsum.templates.grid import AxisCut, ScanGrid, log2_up, require
-from operators.knobs import Knob, Knobs, Rule, at_most, fits_cores
+from operators.knobs import (
+    Extent,
+    Kind,
+    Knob,
+    Knobs,
+    Rule,
+    at_most,
+    fits_cores,
+)
 
-SPARE_CORES = Knob("spare_cores", "Cores of a scan that only help to carry between cores", least=0)
-CHUNK_BYTES = Knob("chunk_bytes", "The buffer through which that carry rewrites y")
+
+def _most_team_cores(case: CumsumCase, chip: Chip, knobs: Knobs) -> Amount:
+    m, _, n = case.lengths
+    return chip.cores // (cdiv(m, knobs["block_m"]) * cdiv(n, knobs.get("block_n", n)))
+
+
+def _block_chunk_bytes(case: CumsumCase, chip: Chip, knobs: Knobs) -> Amount:
+    """The buffer that holds a block's rows, which is the most that a round gives a core."""
+    return knobs["block_r"] * min(case.lengths[2], LANES) * case.item_bytes + BLOCK_BYTES
+
+
+SPARE_CORES = Knob(
+    "spare_cores",
+    "Cores of a scan that only help to carry between cores",
+    least=0,
+    kind=Kind.SPLIT,
+    extent=Extent("the cores that a scan can have", _most_team_cores),
+    field="coreGroupCoreNum",
+)
+CHUNK_BYTES = Knob(
+    "chunk_bytes",
+    "The buffer through which that carry rewrites y",
+    extent=Extent("a core's rows", _block_chunk_bytes),
+    field="addDataBufferSize",
+)
 
 MAX_R_CORES = 64
 _MAX_CHUNK_ROWS = 2**16 - 1  # what the copy's field holds; the documented limit is MAX_BURSTS

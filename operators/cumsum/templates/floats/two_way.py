@@ -27,6 +27,11 @@ from operators.cumsum.templates.floats.block import (
     cast_ops,
     sklansky,
 )
+from operators.cumsum.templates.floats.knobs import (
+    BLOCK_M,
+    BLOCK_R,
+    TILE_R,
+)
 from operators.cumsum.templates.floats.rounds import CHUNK_BYTES, SPARE_CORES
 from operators.cumsum.templates.floats.template import (
     CARRY_BYTES,
@@ -38,9 +43,6 @@ from operators.cumsum.templates.floats.template import (
     whole_r,
 )
 from operators.cumsum.templates.grid import (
-    BLOCK_M,
-    BLOCK_R,
-    TILE_R,
     ScanGrid,
     clear,
     fill_ops,
@@ -49,7 +51,17 @@ from operators.cumsum.templates.grid import (
     power_up,
     require,
 )
-from operators.knobs import Knob, Knobs, Rule, branch, fits_ub, select, useful_cores
+from operators.knobs import (
+    Extent,
+    Kind,
+    Knob,
+    Knobs,
+    Rule,
+    branch,
+    fits_ub,
+    select,
+    useful_cores,
+)
 
 FOLDS = (2, 4, 8)
 _LEAST_PIECE_ROWS = 8
@@ -109,9 +121,16 @@ class TwoWay(FloatScan):
     knobs = (
         BLOCK_R,
         BLOCK_M,
-        Knob("fold", "Pieces of a tile that are scanned side by side"),
+        Knob("fold", "Pieces of a tile that are scanned side by side", kind=Kind.CHOICE),
         TILE_R,
-        Knob("min_fold_rows", "A short tile has fewer pieces, not shorter ones", _LEAST_PIECE_ROWS),
+        Knob(
+            "min_fold_rows",
+            "A short tile has fewer pieces, not shorter ones",
+            _LEAST_PIECE_ROWS,
+            extent=Extent(
+                "half a padded tile", lambda case, _, knobs: power_up(knobs["tile_r"]) // 2
+            ),
+        ),
         SPARE_CORES,
         CHUNK_BYTES,
     )

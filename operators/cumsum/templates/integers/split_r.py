@@ -11,7 +11,13 @@ from cost_models.chip import Chip
 from cost_models.copies import Copy
 from cost_models.instructions import Ops, gather_lanes
 from operators.cumsum.case import CumsumCase
-from operators.cumsum.templates.grid import BLOCK_R, TILE_M, TILE_N, TILE_R, ScanGrid
+from operators.cumsum.templates.grid import ScanGrid
+from operators.cumsum.templates.integers.knobs import (
+    BLOCK_R,
+    TILE_M,
+    TILE_N,
+    TILE_R,
+)
 from operators.cumsum.templates.integers.lanes import SPLIT_KEY, row_ops, serial_ops
 from operators.cumsum.templates.integers.template import (
     GATHERS,

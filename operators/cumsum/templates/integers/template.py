@@ -24,11 +24,6 @@ from cost_models.tensors import ITEM_BYTES
 from operators.cumsum.case import TOLERANCES, CumsumCase
 from operators.cumsum.fields import IntegerFields
 from operators.cumsum.templates.grid import (
-    BLOCK_M,
-    BLOCK_N,
-    TILE_M,
-    TILE_N,
-    TILE_R,
     ScanGrid,
     fill_ops,
     require,
@@ -37,6 +32,13 @@ from operators.cumsum.templates.grid import (
     working_sets,
 )
 from operators.cumsum.templates.integers import kernel
+from operators.cumsum.templates.integers.knobs import (
+    BLOCK_M,
+    BLOCK_N,
+    TILE_M,
+    TILE_N,
+    TILE_R,
+)
 from operators.cumsum.templates.integers.lanes import GATHER_KEY, ROWS_KEY, Lanes, serial_ops
 from operators.knobs import (
     Knobs,

@@ -17,6 +17,7 @@ from cost_models.instructions import Ops, elementwise, ops, repeats_of, scalar_r
 from cost_models.tensors import Array, bits_dtype
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
 from operators.gather_elements.fields import GatherElementsFields, LastAxisFields
+from operators.gather_elements.templates.extents import ROWS
 from operators.gather_elements.templates.last_axis.template import (
     SLOT_BYTES,
     CoreRows,
@@ -36,7 +37,17 @@ from operators.gather_elements.templates.lookup import (
     wrap,
     wrap_ops,
 )
-from operators.knobs import CORES, Knob, Knobs, Rule, at_most, balanced, branch, shortened
+from operators.knobs import (
+    Extent,
+    Knob,
+    Knobs,
+    Rule,
+    at_most,
+    balanced,
+    branch,
+    cores_over,
+    shortened,
+)
 from operators.tiling import Tiling
 
 _RUN_LIMIT = 2**16
@@ -74,7 +85,13 @@ class _ManyRows(LastAxis):
 
 
 def _rows_per_step(least: int) -> Knob:
-    return Knob("rows_per_step", "Rows loaded at a time (eachCalculationLines)", least)
+    return Knob(
+        "rows_per_step",
+        "Rows loaded at a time (eachCalculationLines)",
+        least,
+        extent=Extent("a core's rows", lambda case, _, knobs: busiest_rows(case, knobs)),
+        field="lastDimTiling.eachCalculationLines",
+    )
 
 
 def _steps(case: GatherCase, knobs: Knobs) -> Amount:
@@ -117,7 +134,7 @@ class Batch(_ManyRows):
     """Whole rows of x and the index in UB, and one Gather for each row."""
 
     name = "batch"
-    knobs = (CORES, _rows_per_step(2))
+    knobs = (cores_over(ROWS), _rows_per_step(2))
 
     def row_bytes(self, case: GatherCase) -> int:
         f = self.path_fields(case, {"rows_per_step": 1})
@@ -208,7 +225,7 @@ class OneIndex(_ManyRows):
     """One index for each row: the rows of x lie packed, and one Gather serves them all."""
 
     name = "one_index"
-    knobs = (CORES, _rows_per_step(2))
+    knobs = (cores_over(ROWS), _rows_per_step(2))
 
     def row_bytes(self, case: GatherCase) -> int:
         return (case.x.length + 1) * case.item_bytes + SLOT_BYTES
@@ -273,7 +290,7 @@ class ScalarRows(_ManyRows):
     """x stays in global memory, where the scalar unit reads only the elements that are picked."""
 
     name = "scalar_rows"
-    knobs = (CORES, _rows_per_step(1))
+    knobs = (cores_over(ROWS), _rows_per_step(1))
 
     def row_bytes(self, case: GatherCase) -> int:
         f = self.path_fields(case, {"rows_per_step": 1})

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from cost_models.instructions import Ops, elementwise, repeats_of, scalar_reads
 from cost_models.tensors import Array, bits_dtype
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
 from operators.gather_elements.fields import GatherElementsFields, LastAxisFields
+from operators.gather_elements.templates.extents import INDEX_AXIS, INDICES, ROWS
 from operators.gather_elements.templates.last_axis.many_rows import read_by_scalar, row_start_ops
 from operators.gather_elements.templates.last_axis.template import (
     SLOT_BYTES,
@@ -34,13 +36,15 @@ from operators.gather_elements.templates.lookup import (
     wrap_ops,
 )
 from operators.knobs import (
-    CORES,
+    Extent,
+    Kind,
     Knob,
     Knobs,
     Rule,
     at_most,
     balanced,
     branch,
+    cores_over,
     fits_ub,
     ladder,
     select,
@@ -48,7 +52,13 @@ from operators.knobs import (
 )
 from operators.tiling import Tiling
 
-_INDEX_SLICE = "index_slice", "Indices in one Gather, a multiple of 8"
+_INDEX_SLICE = Knob(
+    "index_slice",
+    "Indices in one Gather, a multiple of 8",
+    least=8,
+    extent=Extent("a padded row of the index", lambda case, *_: align_up(case.index.length, 8)),
+    field="lastDimTiling.indexBufferSize",
+)
 _COMPARE_LANES = 64
 
 
@@ -123,7 +133,7 @@ class XResident(LastAxis):
     """A row of x stays in UB while the slices of its index pass."""
 
     name = "x_resident"
-    knobs = (CORES, Knob(*_INDEX_SLICE, least=8))
+    knobs = (cores_over(ROWS), _INDEX_SLICE)
 
     def choices(self, case: GatherCase, chip: Chip, table: Knobs) -> Knobs:
         free = chip.ub_bytes - align_up(case.x.length * case.item_bytes)
@@ -170,7 +180,16 @@ class XSliced(LastAxis):
     """For each slice of the index, all of x's row passes, and masks keep the picks that hit."""
 
     name = "x_sliced"
-    knobs = (CORES, Knob(*_INDEX_SLICE, least=32), Knob("x_slice", "Elements of x in UB at a time"))
+    knobs = (
+        cores_over(ROWS),
+        replace(_INDEX_SLICE, least=32),
+        Knob(
+            "x_slice",
+            "Elements of x in UB at a time",
+            extent=Extent("a row of x", lambda case, *_: case.x.length),
+            field="lastDimTiling.xBufferSize",
+        ),
+    )
 
     def choices(self, case: GatherCase, chip: Chip, table: Knobs) -> Knobs:
         # The two slices compete for UB: try each number of index slices, and give x the rest.
@@ -277,8 +296,14 @@ class ScalarSplit(LastAxis):
 
     name = "scalar_split"
     knobs = (
-        CORES,
-        Knob("row_pieces", "Pieces that a row of the index is cut into (indexSliceNum)"),
+        cores_over(INDICES),
+        Knob(
+            "row_pieces",
+            "Pieces that a row of the index is cut into (indexSliceNum)",
+            kind=Kind.SPLIT,
+            extent=INDEX_AXIS,
+            field="lastDimTiling.indexSliceNum",
+        ),
     )
 
     def space(self, case: GatherCase, chip: Chip) -> Iterable[Knobs]:

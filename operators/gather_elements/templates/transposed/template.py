@@ -17,9 +17,10 @@ from cost_models.instructions import MAX_REPEATS, TRANSPOSE_ROWS, transposition
 from cost_models.tensors import ITEM_BYTES, WORKSPACE
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
 from operators.gather_elements.fields import GatherElementsFields, TransposeFields
+from operators.gather_elements.templates.extents import INDEX_AXIS
 from operators.gather_elements.templates.grouping import (
-    GROUPING_KNOBS,
     Grouping,
+    grouping_knobs,
     grouping_rules,
     groupings,
     small_groupings,
@@ -33,6 +34,7 @@ from operators.gather_elements.templates.transposed.kernel import (
     tile_bytes,
 )
 from operators.knobs import (
+    Extent,
     Knob,
     Knobs,
     Rule,
@@ -46,12 +48,43 @@ from operators.knobs import (
 from operators.template import Template
 from operators.tiling import Tiling
 
+_COLUMNS = Extent("the columns of all rows", lambda case, *_: case.index.rows * case.index.columns)
+_SHARE = Extent("a core's columns", lambda case, _, knobs: _grouping(case, knobs).busiest[1])
+_STRIP = Extent("a strip's columns", lambda case, _, knobs: knobs["carry_width"])
+_LONGER_AXIS = Extent(
+    "the longer gather axis", lambda case, *_: max(case.x.length, case.index.length)
+)
 _TILE_KNOBS = (
-    Knob("carry_width", "Columns in a strip (carryNumAlign)"),
-    Knob("x_carry_width", "Columns in a tile of x (xCarryNumAlign)"),
-    Knob("index_carry_width", "Columns in a tile of the index (idxCarryNumAlign)"),
-    Knob("transpose_slice", "Positions of the gather axis in a tile (transGatherDimSlice)"),
-    Knob("index_slice", "Indices in one Gather (idxGatherDimSlice)"),
+    Knob(
+        "carry_width",
+        "Columns in a strip (carryNumAlign)",
+        extent=_SHARE,
+        field="transTiling.carryNumAlign",
+    ),
+    Knob(
+        "x_carry_width",
+        "Columns in a tile of x (xCarryNumAlign)",
+        extent=_STRIP,
+        field="transTiling.xCarryNumAlign",
+    ),
+    Knob(
+        "index_carry_width",
+        "Columns in a tile of the index (idxCarryNumAlign)",
+        extent=_STRIP,
+        field="transTiling.idxCarryNumAlign",
+    ),
+    Knob(
+        "transpose_slice",
+        "Positions of the gather axis in a tile (transGatherDimSlice)",
+        extent=_LONGER_AXIS,
+        field="transTiling.transGatherDimSlice",
+    ),
+    Knob(
+        "index_slice",
+        "Indices in one Gather (idxGatherDimSlice)",
+        extent=INDEX_AXIS,
+        field="transTiling.idxGatherDimSlice",
+    ),
 )
 # Whole sectors, and the odd multiples of a block or a sector that spread over the banks.
 _CARRY_BYTES = (32, 64, 96, 128, 160, 256, 384, 512, 640, 1024)
@@ -60,7 +93,7 @@ _LEAST_INDEX_SLICE = 512
 
 class Transposed(Template[GatherCase, GatherElementsFields]):
     name = "transposed"
-    knobs = (*GROUPING_KNOBS, *_TILE_KNOBS)
+    knobs = (*grouping_knobs(_COLUMNS), *_TILE_KNOBS)
 
     def space(self, case: GatherCase, chip: Chip) -> Iterable[Knobs]:
         item = case.item_bytes

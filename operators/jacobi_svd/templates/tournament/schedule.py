@@ -53,6 +53,10 @@ class Sets(NamedTuple):
     def rows(self) -> Amount:
         return self.large * self.large_rows + self.small * self.small_rows
 
+    @property
+    def longest(self) -> Amount:
+        return self.small_rows + (self.large > 0) * (self.large_rows - self.small_rows)
+
     def run(self, number: int) -> RowRange:
         before = min(number, self.large)
         start = before * self.large_rows + (number - before) * self.small_rows

@@ -25,12 +25,14 @@ from operators.jacobi_svd.templates.tournament.layout import (
 from operators.jacobi_svd.templates.tournament.schedule import MAX_SWEEPS, Sets, stages_for
 from operators.jacobi_svd.templates.tournament.work import work
 from operators.knobs import (
-    CORES,
+    Extent,
+    Kind,
     Knob,
     Knobs,
     Rule,
     at_most,
     branch,
+    cores_over,
     fits_cores,
     fits_ub,
     select,
@@ -46,15 +48,66 @@ NO_PADS = {"w_pad": 0, "u_pad": 0, "record_pad": 0, "scratch_pad": 0}
 class Tournament(Template[JacobiCase, JacobiFields]):
     name = "tournament"
     knobs = (
-        CORES,
-        Knob("set_deficit", "Rows by which a small set falls short of an even share", least=0),
-        Knob("set_spread", "Rows that a large set has more than a small one"),
-        Knob("bucket_rows", "Rows of a set that are in UB at once"),
-        Knob("w_pad", "Floats added to the pitch of the working rows", least=0),
-        Knob("u_pad", "Floats added to the pitch of the rows of U", least=0),
-        Knob("record_pad", "Floats added to a bucket for each of its rows", least=0),
-        Knob("scratch_pad", "Floats added to the pitch that sizes the scratch rows", least=0),
-        Knob("spare_workspace", "1 asks for the vendor's doubled workspace, 0 for what is used", 0),
+        cores_over(Extent("pairs of rows", lambda case, *_: case.rows // 2)),
+        Knob(
+            "set_deficit",
+            "Rows by which a small set falls short of an even share",
+            least=0,
+            kind=Kind.SPLIT,
+            extent=Extent(
+                "an even share", lambda case, _, knobs: case.rows // (2 * knobs["cores"])
+            ),
+            field="globalSetSizeMin",
+        ),
+        Knob(
+            "set_spread",
+            "Rows that a large set has more than a small one",
+            kind=Kind.SPLIT,
+            extent=Extent("rows", lambda case, *_: case.rows),
+            field="globalSetSizeMax",
+        ),
+        Knob(
+            "bucket_rows",
+            "Rows of a set that are in UB at once",
+            extent=Extent(
+                "the longest set", lambda case, _, knobs: Sets.of(case.rows, knobs).longest
+            ),
+            field="maxBucketSize",
+        ),
+        Knob(
+            "w_pad",
+            "Floats added to the pitch of the working rows",
+            least=0,
+            kind=Kind.CHOICE,
+            field="nSizeAligned",
+        ),
+        Knob(
+            "u_pad",
+            "Floats added to the pitch of the rows of U",
+            least=0,
+            kind=Kind.CHOICE,
+            field="uNSizeAligned",
+        ),
+        Knob(
+            "record_pad",
+            "Floats added to a bucket for each of its rows",
+            least=0,
+            kind=Kind.CHOICE,
+            field="recordSizeAligned",
+        ),
+        Knob(
+            "scratch_pad",
+            "Floats added to the pitch that sizes the scratch rows",
+            least=0,
+            kind=Kind.CHOICE,
+            field="tmpMemRowSizeAligned",
+        ),
+        Knob(
+            "spare_workspace",
+            "1 asks for the vendor's doubled workspace, 0 for what is used",
+            0,
+            kind=Kind.CHOICE,
+        ),
     )
 
     def space(self, case: JacobiCase, chip: Chip) -> Iterable[Knobs]:
@@ -66,8 +119,7 @@ class Tournament(Template[JacobiCase, JacobiFields]):
         # Buckets that hold a whole set all run the same steps. The vendor's size stands for those
         # with room to spare.
         sets, rows = Sets.of(case.rows, table), table["bucket_rows"]
-        longest = np.where(sets.large > 0, sets.large_rows, sets.small_rows)
-        table = select(table, (rows <= longest) | (rows == most_bucket_rows(case, chip)))
+        table = select(table, (rows <= sets.longest) | (rows == most_bucket_rows(case, chip)))
         # A pad can only gain by moving an operand to the other half of the bank groups, which takes
         # one repeat. Less than that straddles both halves, and more only adds traffic. The scratch
         # pad counts twice, as there are two blocks of scratch rows.

@@ -8,6 +8,7 @@ import itertools
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,7 +17,16 @@ from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS, Copy
 from cost_models.emulator import Core
 from cost_models.tensors import ITEM_BYTES
-from operators.knobs import CORES, Knob, Knobs, Rule, at_most, branch, fits_ub, size_of
+from operators.knobs import (
+    Extent,
+    Knobs,
+    Rule,
+    at_most,
+    branch,
+    cores_over,
+    fits_ub,
+    size_of,
+)
 from operators.tiling import Tiling
 from operators.transpose.case import Axes, TransposeCase
 from operators.transpose.fields import NDDMA_RANK, PlainFields
@@ -128,9 +138,9 @@ class CutOnce(CutTemplate):
     key = 10002
     knobs = (
         plain.OUT_CUT,
-        Knob("in_cut", "The first input axis that a tile holds whole", 0),
+        replace(plain.IN_CUT, meaning="The first input axis that a tile holds whole"),
         plain.OUT_FACTOR,
-        CORES,
+        cores_over(Extent("tiles", lambda case, _, knobs: CUT_ONCE.tiles(case.axes, knobs))),
     )
 
     def input_cuts(self, case: TransposeCase, chip: Chip, out_cut: int) -> Iterator[Knobs]:
@@ -171,10 +181,10 @@ class CutTwice(CutTemplate):
     key = 10003
     knobs = (
         plain.OUT_CUT,
-        Knob("in_cut", "The input axis that is cut; later ones are whole", 0),
+        plain.IN_CUT,
         plain.IN_FACTOR,
         plain.OUT_FACTOR,
-        CORES,
+        cores_over(Extent("tiles", lambda case, _, knobs: CUT_TWICE.tiles(case.axes, knobs))),
     )
 
     def input_cuts(self, case: TransposeCase, chip: Chip, out_cut: int) -> Iterator[Knobs]:
@@ -243,4 +253,5 @@ def _recovered(fields: PlainFields) -> dict[str, int]:
     return {"out_cut": cut, "out_factor": factor, "cores": fields.cores}
 
 
-CUT_ONCE, CUT_TWICE = CutOnce(), CutTwice()
+CUT_ONCE: CutOnce = CutOnce()
+CUT_TWICE: CutTwice = CutTwice()

@@ -5,6 +5,7 @@ The axis counts and the orders are single values in every table; the other knobs
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +18,17 @@ from cost_models.emulator import Core
 from cost_models.instructions import Ops, gather_lanes
 from cost_models.tensors import ITEM_BYTES
 from operators.case import MAX_RANK
-from operators.knobs import CORES, Knob, Knobs, Rule, at_most, fits_cores, fits_ub
+from operators.knobs import (
+    Extent,
+    Kind,
+    Knob,
+    Knobs,
+    Rule,
+    at_most,
+    cores_over,
+    fits_cores,
+    fits_ub,
+)
 from operators.structs import filled
 from operators.template import Template
 from operators.tiling import Tiling
@@ -51,22 +62,49 @@ _ORDER = "as digits from 1, slowest first; 0 is the vendor's"
 _UNUSED_POSITION = 15
 _MAX_INT8_EXTENT = 32639  # it enters a signed 16-bit comparison, with a vector's lanes added
 
+_IN_AXIS = Extent("the input's cut axis", lambda case, _, knobs: case.axes.shape[-knobs["in_axes"]])
+_OUT_AXIS = Extent(
+    "the output's cut axis", lambda case, _, knobs: case.axes.out_shape[-knobs["out_axes"]]
+)
+_TILES = Extent(
+    "tiles", lambda case, _, knobs: tile_count(case.axes.shape, _tile(case.axes, knobs)[1])
+)
+
 
 class Gather(Template[TransposeCase, GatherFields]):
     name = "gather"
     key = 10006
     knobs = (
-        Knob("in_axes", "Innermost input axes that a load's burst spans"),
-        Knob("out_axes", "Innermost output axes that a store's burst spans"),
-        IN_FACTOR,
-        OUT_FACTOR,
-        CORES,
-        Knob("core_tiles", "Tiles for each core but the last; 0 is the even share, rounded up", 0),
-        Knob("load_order", f"Order of the load's loop axes, {_ORDER}", 0),
-        Knob("store_order", f"Order of the store's loop axes, {_ORDER}", 0),
-        Knob("grid_order", f"Order in which tiles are numbered, {_ORDER}", 0),
-        Knob("data_bytes", "Size of each of the four data buffers; 0 is just enough", 0),
-        Knob("index_bytes", "Size of the index buffer; 0 is just enough", 0),
+        Knob("in_axes", "Innermost input axes that a load's burst spans", kind=Kind.AXIS),
+        Knob("out_axes", "Innermost output axes that a store's burst spans", kind=Kind.AXIS),
+        replace(IN_FACTOR, extent=_IN_AXIS, field="inUbCutAxisFactor"),
+        replace(OUT_FACTOR, extent=_OUT_AXIS, field="outUbCutAxisFactor"),
+        cores_over(_TILES),
+        Knob(
+            "core_tiles",
+            "Tiles for each core but the last; 0 is the even share, rounded up",
+            0,
+            kind=Kind.SPLIT,
+            extent=_TILES,
+            field="blkFactor",
+        ),
+        Knob("load_order", f"Order of the load's loop axes, {_ORDER}", 0, kind=Kind.ORDER),
+        Knob("store_order", f"Order of the store's loop axes, {_ORDER}", 0, kind=Kind.ORDER),
+        Knob("grid_order", f"Order in which tiles are numbered, {_ORDER}", 0, kind=Kind.ORDER),
+        Knob(
+            "data_bytes",
+            "Size of each of the four data buffers; 0 is just enough",
+            0,
+            kind=Kind.CHOICE,
+            field="dataTensorSize",
+        ),
+        Knob(
+            "index_bytes",
+            "Size of the index buffer; 0 is just enough",
+            0,
+            kind=Kind.CHOICE,
+            field="indexTensorSize",
+        ),
     )
 
     def space(self, case: TransposeCase, chip: Chip) -> Iterable[Knobs]:
