@@ -8,9 +8,9 @@ from autotune.core.version import VERSION
 from cost_models.errors import AutotuneError, CaseError, KernelFault, TilingError
 
 if TYPE_CHECKING:
-    from autotune.api import load, tune
+    from autotune.api import Results, load, tune
     from autotune.core.problem import Problem
-    from autotune.core.result import Result, Results
+    from autotune.core.result import Result
     from cost_models.chip import Chip
     from cost_models.cost import Cost
     from operators.tiling import Tiling
@@ -37,7 +37,7 @@ _HOMES = {
     "Cost": "cost_models.cost",
     "Problem": "autotune.core.problem",
     "Result": "autotune.core.result",
-    "Results": "autotune.core.result",
+    "Results": "autotune.api",
     "load": "autotune.api",
     "Tiling": "operators.tiling",
     "tune": "autotune.api",
@@ -55,7 +55,7 @@ keep_importable(
     {
         "autotune.folder": ("autotune.api", "autotune.store.folder"),
         "autotune.problem": ("autotune.core.problem",),
-        "autotune.result": ("autotune.api", "autotune.core.result"),
+        "autotune.result": ("autotune.api", "autotune.core.result", "autotune.core.trial"),
         "autotune.settings": ("autotune.core.settings",),
         "autotune.tuning": ("autotune.api", "autotune.search.tuning"),
     }

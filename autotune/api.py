@@ -1,41 +1,228 @@
-"""The Python API: `tune` and `load`."""
+"""The Python API: `tune`, `load` and `Results`.
+
+What is slow to import is imported where it is used, so that opening a study stays quick.
+"""
 
 import inspect
+import os
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, overload
 
 from autotune.core.limits import check_knob_names
 from autotune.core.problem import Problem
-from autotune.core.result import Result, Results
+from autotune.core.result import Depth, Failure, Findings, Result
 from autotune.core.settings import Settings
-from autotune.search.study import Measure
-from autotune.search.tuning import tune_with
-from autotune.store.folder import read_results
+from autotune.exports.formats import Format
+from autotune.store.files import write_whole
+from autotune.store.folder import Folder, read_results
+from autotune.workloads import collect, entries_of, read_plan
+from cost_models.errors import AutotuneError
 
-_BY_POSITION = 3
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+
+    from autotune.batch import Progress
+    from autotune.search.trials import Measure
+
+Location = str | os.PathLike[str]
+Cases = Location | Iterable[Problem] | Mapping[str, Problem]
+
+_SETTINGS_BY_POSITION = 3
 
 
-def tune(problem: Problem, *first: Any, measure: Measure | None = None, **rest: Any) -> Result:
-    """Search the problem's tilings for the fastest. `Settings` describes the options.
+@dataclass(frozen=True, repr=False)
+class Results(Findings):
+    """A study's results in workload order, which a case's name also indexes."""
 
-    The emulator's time is the objective, unless `measure(problem, tiling)` times trials on a card.
+    folder: Folder | None = field(default=None, compare=False)
+
+    @cached_property
+    def frame(self) -> "DataFrame":
+        """A row for each result, with the columns of the CSV export."""
+        from autotune.exports.text import as_frame
+
+        return as_frame(self)
+
+    def plot(self, path: Location | None = None) -> "Figure":
+        """The vendor's cost against the tuned one. A path to a .png, .svg or .pdf saves it too."""
+        from autotune.views.figures.comparison import comparison
+        from autotune.views.figures.style import drawing, rendered, save
+
+        with drawing():
+            figure = comparison(self)
+            if path is not None:
+                save(figure, Path(path))
+        # A notebook then shows it whether or not pyplot has been imported.
+        vars(figure)["_repr_png_"] = drawing()(partial(rendered, figure, "png"))
+        return figure
+
+    def export(
+        self, format: str = "json", path: Location | None = None, *, uncertain: bool = False
+    ) -> str | None:
+        """As `autotune export`. It returns the text, except for `bin`, whose path is a folder."""
+        from autotune.exports.binary import write_bin
+        from autotune.exports.cpp import cpp_export
+        from autotune.exports.text import csv_export, json_export
+
+        form = Format.named(format)
+        if form is Format.BIN and path is None:
+            raise AutotuneError("the format bin writes a folder: name it with -o, or as path")
+        results = self.checked(form.held(self, uncertain=uncertain))
+        for name, reason, _ in results.failed[len(self.failed) :]:
+            warnings.warn(f"{name} is left out: {reason}", stacklevel=2)
+        held = form.held(results, uncertain=uncertain)
+        if form is Format.BIN:
+            write_bin(held, Path(path or ""))
+            return None
+        if form is Format.CPP:
+            text = cpp_export(held, [result.problem.operator for result in results])
+        else:
+            text = json_export(results) if form is Format.JSON else csv_export(results)
+        if path is not None:
+            write_whole(Path(path), text)
+        return text
+
+    def checked(
+        self,
+        shipping: Iterable[Result],
+        jobs: int | None = None,
+        progress: "Progress | None" = None,
+    ) -> "Results":
+        """These results, once those that are to ship have had the check that shipping needs.
+
+        One that fails it joins `failed`. No check runs twice: the study folder remembers it.
+        """
+        done = self._checked
+        due = [r for r in shipping if r.check_depth is Depth.BRIEF and r.name not in done]
+        if due:
+            from autotune.batch import Workers, check_further
+
+            tuned = {result.name: result for result in due}
+            for outcome in check_further(due, Workers(jobs), progress or (lambda *_: None)):
+                done[outcome.name] = outcome
+                # A folder that is read-only, or in use, is still exported.
+                with suppress(OSError, AutotuneError):
+                    if self.folder:
+                        self.folder.remember_check(tuned[outcome.name], outcome)
+        found = Findings.of([*self.failed, *(done.get(r.name, r) for r in self)])
+        return Results(found.results, found.failed, self.folder)
+
+    @cached_property
+    def _checked(self) -> dict[str, Result | Failure]:
+        return {}
+
+    def _repr_html_(self) -> str:
+        shown = ["name", "op", "verdict", "basis", "baseline_us", "tuned_us", "speedup"]
+        table = self.frame[shown].to_html(max_rows=20, float_format="{:.2f}".format)
+        return f"{table}<p>{len(self)} results, {len(self.failed)} failed</p>"
+
+
+@overload
+def tune(problem: Problem, *first: Any, **options: Any) -> Result: ...
+@overload
+def tune(problem: Cases, *first: Any, **options: Any) -> Results: ...
+def tune(problem: Problem | Cases, *first: Any, **options: Any) -> Result | Results:
+    """Search for the fastest tiling of one problem, or of each of several.
+
+    Several are a list, a mapping by name, a workload's path or a ready-made study's name. For them
+    `out` may come second, and a case that fails is listed in `failed` and stops no other.
+
+    `Settings` describes most options. `out` is a study folder, in which only missing and stale
+    cases are tuned. `jobs` and `scheduler` are as on the command line. `measure(problem, tiling)`
+    gives a tiling's time on a card, which is then the objective in place of the emulator's.
     """
+    if not isinstance(problem, Problem):
+        return _tune_many(problem, *first, **options)
+    if len(first) > _SETTINGS_BY_POSITION:
+        raise TypeError(f"tune takes {1 + _SETTINGS_BY_POSITION} positional arguments at most")
+    return _tune_one(problem, *first, **options)
+
+
+def load(path: Location) -> Results:
+    """The results in a study folder or a JSON export."""
+    found = read_results(Path(path))
+    return Results(found.results, found.failed, Folder(Path(path)) if Path(path).is_dir() else None)
+
+
+def _tune_one(
+    problem: Problem,
+    *first: Any,
+    measure: "Measure | None" = None,
+    out: Location | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    **rest: Any,
+) -> Result:
+    from autotune.search.judging import judge
+    from autotune.search.tuning import search
+
     settings = Settings(*first, **rest)
-    check_knob_names(settings, [problem.operator])
-    return tune_with(problem, settings, measure)
+    if out is None and scheduler is None:
+        check_knob_names(settings, [problem.operator])
+        evidence = search(problem, settings, measure)
+        result = judge(evidence, Depth.STANDARD)  # no export need follow, so it is ready to ship
+        if result.study and evidence.sampler:
+            result.study.sampler = evidence.sampler
+        return result
+    where = {"measure": measure, "jobs": jobs, "scheduler": scheduler}
+    results = _tune_many([problem], out, **where, **vars(settings))
+    results = results.checked(results)
+    for failure in results.failed:
+        raise AutotuneError(failure.reason)
+    return results[0]
 
 
-def _with_settings(own: inspect.Signature) -> inspect.Signature:
-    """What help and completion show: the settings by name, where the stars stand."""
+def _tune_many(
+    cases: Cases,
+    out: Location | None = None,
+    *,
+    measure: Any = None,
+    jobs: Any = None,
+    scheduler: Any = None,
+    **given: Any,
+) -> Results:
+    from autotune.batch import Workers, check_plan, tune_all, tune_into
+    from autotune.views.overview import write_overview
+
+    if isinstance(cases, str | os.PathLike):
+        plan = read_plan(os.fspath(cases))
+        entries, settings = (
+            collect(plan.rows, plan.chips, plan.l2).entries,
+            plan.settings_with(given),
+        )
+    else:
+        entries, settings = entries_of(cases), Settings(**given)
+    if not entries:
+        raise AutotuneError("there is no case to tune")
+    workers = Workers(jobs, scheduler)
+    check_plan(entries, settings, workers)
+    if out is None:
+        found = tune_all(entries, settings, workers, measure)
+        return Results(found.results, found.failed)
+    operators = dict.fromkeys(entry.problem.operator for entry in entries if entry.problem)
+    folder = Folder(Path(out), tuple(operators))
+    with folder.writing():
+        tune_into(folder, entries, settings, workers, measure)
+        found = folder.results()
+        write_overview(found, folder.path)
+    return Results(found.results, found.failed, folder)
+
+
+def _with_settings(function: Callable[..., object]) -> inspect.Signature:
+    """What help and completion show: the settings by name, where the function has stars."""
+    own = inspect.signature(function)
     subject, _, *options, _ = own.parameters.values()
     settings = list(inspect.signature(Settings).parameters.values())
-    named = [setting.replace(kind=setting.KEYWORD_ONLY) for setting in settings[_BY_POSITION:]]
-    return own.replace(parameters=[subject, *settings[:_BY_POSITION], *named, *options])
+    first, rest = settings[:_SETTINGS_BY_POSITION], settings[_SETTINGS_BY_POSITION:]
+    named = [setting.replace(kind=setting.KEYWORD_ONLY) for setting in rest]
+    subject = subject.replace(annotation="Problem | Cases")
+    return inspect.Signature([subject, *first, *named, *options])
 
 
-vars(tune)["__signature__"] = _with_settings(inspect.signature(tune))
-
-
-def load(path: str | Path) -> Results:
-    """The results in a study folder or a JSON export."""
-    return read_results(path)
+vars(tune)["__signature__"] = _with_settings(_tune_one)

@@ -1,26 +1,36 @@
-"""Running a workload into a study folder: on this machine's cores, or on a cluster."""
+"""Many cases on many workers: on this machine's cores, or on a cluster."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
+import copy
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
 
 import joblib
-import optuna
-from optuna.storages import JournalStorage
-from optuna.storages.journal import BaseJournalBackend
 
+from autotune.core.limits import check_knob_names
 from autotune.core.problem import Problem
+from autotune.core.result import Depth, Failure, Findings, Result
 from autotune.core.settings import Settings
 from autotune.measure.settling import settle
-from autotune.search.study import Measure, new_study
-from autotune.search.tuning import tune_with
+from autotune.search.checking import check
+from autotune.search.judging import judge
+from autotune.search.trials import Measure
+from autotune.search.tuning import search
+from autotune.store.fingerprint import fingerprint
 from autotune.store.folder import Folder, case_key
-from autotune.store.records import Record, to_record
+from autotune.store.journal import journal
+from autotune.store.records import Record, from_record, to_record
 from autotune.workloads import Entry
 from cost_models.errors import AutotuneError
+from operators.registry import is_built_in
 
-_WORTH_WORKERS = 4
+K = TypeVar("K")
+T = TypeVar("T")
+Progress = Callable[[int, int], object]
+"""Is told how many cases are done, and of how many."""
+
+_WORTH_WORKERS = 16
 """Fewer cases than this end sooner than worker processes start."""
 _CONNECT_SECONDS = 15
 
@@ -31,74 +41,138 @@ class Workers(NamedTuple):
     scheduler: str | None = None
 
 
-class _Outcome(NamedTuple):
-    key: str
-    record: Record | None = None
-    journal: str = ""
-    reason: str = ""
+class _Failed(NamedTuple):
+    reason: str
 
 
-def run_study(
+def _silent(done: int, total: int) -> None:
+    pass
+
+
+def check_plan(entries: Sequence[Entry], settings: Settings, workers: Workers) -> None:
+    """Refuse what cannot work, before a folder is touched."""
+    if workers.jobs == 0:
+        raise AutotuneError("--jobs must not be 0; -1 means one for each core")
+    if operators := {entry.problem.operator for entry in entries if entry.problem}:
+        check_knob_names(settings, operators)
+
+
+def tune_into(
+    folder: Folder,
     entries: Sequence[Entry],
     settings: Settings,
-    folder: Folder,
     workers: Workers,
-    progress: Callable[[int, int], object] = lambda done, total: None,
     measure: Measure | None = None,
+    progress: Progress = _silent,
 ) -> None:
-    """Tune the cases that the folder lacks. The caller holds the folder for `writing`."""
+    """Tune the cases that the folder lacks or has stale. The caller holds it for `writing`."""
+    operators = {entry.problem.operator for entry in entries if entry.problem}
+    sources = {operator: fingerprint(operator) for operator in operators}
+    command = str(measure) if measure else None
+    own_sampler = None if isinstance(settings.sampler, str) else joblib.hash(settings.sampler)
     cases: list[Record] = []
     problems: dict[str, Problem] = {}
-    command = str(measure) if measure else None
     for entry in entries:
         cases.append({"name": entry.name, "count": entry.launches})
-        if entry.problem is None:
+        if (problem := entry.problem) is None:
             cases[-1]["reason"] = entry.reason
         else:
-            cases[-1]["key"] = key = case_key(entry.problem, settings, command)
-            cases[-1] |= {"command": command} if command else {}
-            problems[key] = entry.problem
-    missing = [key for key in problems if not folder.is_finished(key)]
+            key = case_key(problem, settings, command, own_sampler, sources[problem.operator])
+            cases[-1] |= {"key": key} | ({"command": command} if command else {})
+            problems[key] = problem
+    missing = {key: problem for key, problem in problems.items() if not folder.is_finished(key)}
     reasons = {}
-    # A card times one kernel at a time, and only this process may store the times.
-    with _parallel(Workers(jobs=1) if measure else workers, len(missing)) as parallel:
+    with _tuning(missing, settings, workers, measure) as outcomes:
         folder.list_cases(cases)
-        done = len(problems) - len(missing)
-        progress(done, len(problems))
-        calls = (joblib.delayed(_tune)(key, problems[key], settings, measure) for key in missing)
-        for outcome in parallel(calls):
-            if outcome.record:
-                folder.save(outcome.key, outcome.record, outcome.journal)
+        progress(done := len(problems) - len(missing), len(problems))
+        for key, outcome in outcomes():
+            if isinstance(outcome, _Failed):
+                reasons[key] = {"reason": outcome.reason}
             else:
-                reasons[outcome.key] = {"reason": outcome.reason}
+                folder.save(key, *outcome)
             progress(done := done + 1, len(problems))
     if reasons:
-        folder.list_cases([case | reasons.get(case.get("key"), {}) for case in cases])
+        folder.list_cases([case | reasons.get(case.get("key", ""), {}) for case in cases])
     settle(folder)
 
 
-def _tune(key: str, problem: Problem, settings: Settings, measure: Measure | None) -> _Outcome:
+def tune_all(
+    entries: Sequence[Entry], settings: Settings, workers: Workers, measure: Measure | None = None
+) -> Findings:
+    """The same with no folder."""
+    problems = {number: entry.problem for number, entry in enumerate(entries) if entry.problem}
+    with _tuning(problems, settings, workers, measure) as outcomes:
+        ended = dict(outcomes())
+
+    def found(number: int, entry: Entry) -> Result | Failure:
+        outcome = ended.get(number) or _Failed(entry.reason or "")
+        if isinstance(outcome, _Failed):
+            return Failure(entry.name, outcome.reason, entry.launches)
+        result = from_record(outcome[0], [problems[number].operator])
+        return replace(result, name=entry.name, count=entry.launches)
+
+    return Findings.of(found(*numbered) for numbered in enumerate(entries))
+
+
+def check_further(
+    results: Sequence[Result], workers: Workers, progress: Progress = _silent
+) -> Iterator[Result | Failure]:
+    """Each result after the check that shipping needs, or its failure, in any order."""
+    calls = {
+        n: (r.problem, r.tuned, Depth.STANDARD, r.settings.seed) for n, r in enumerate(results)
+    }
+    with _parallel(workers, check, calls) as outcomes:
+        progress(0, len(results))
+        for done, (number, outcome) in enumerate(outcomes(), 1):
+            result = results[number]
+            if isinstance(outcome, _Failed):
+                yield Failure(result.name, outcome.reason, result.count)
+            else:
+                yield replace(result, value_check=outcome.summary, check_depth=outcome.depth)
+            progress(done, len(results))
+
+
+def _tuning(
+    problems: Mapping[K, Problem], settings: Settings, workers: Workers, measure: Measure | None
+) -> Any:
+    calls = {key: (problem, settings, measure) for key, problem in problems.items()}
+    # A card times one kernel at a time, and only this process may store the times.
+    return _parallel(Workers(jobs=1) if measure else workers, _tune, calls)
+
+
+def _tune(problem: Problem, settings: Settings, measure: Measure | None) -> tuple[Record, str]:
     """A worker touches no file, so that a cluster needs no shared file system."""
+    # Any other operator may have changed, or be gone, by the time of an export.
+    depth = Depth.BRIEF if is_built_in(problem.operator) else Depth.STANDARD
+    # Each case starts from the user's sampler as it was, whichever cases ran before.
+    result = judge(search(problem, copy.deepcopy(settings), measure), depth)
+    return to_record(result), journal(result)
+
+
+def _guarded(key: K, function: Callable[..., T], *arguments: object) -> tuple[K, T | _Failed]:
     try:
-        result = tune_with(problem, settings, measure)
+        return key, function(*arguments)
     except AutotuneError as error:
-        return _Outcome(key, reason=str(error))
+        return key, _Failed(str(error))
     except Exception as error:  # a bug met in one case must not cost the others
-        return _Outcome(key, reason=f"internal error, please report it: {error!r}")
-    return _Outcome(key, to_record(result), _journal(result.study) if result.study else "")
+        return key, _Failed(f"internal error, please report it: {error!r}")
 
 
 @contextmanager
-def _parallel(workers: Workers, cases: int) -> Iterator[Any]:
-    jobs = workers.jobs or (-1 if cases >= _WORTH_WORKERS else 1)
+def _parallel(
+    workers: Workers, function: Callable[..., T], calls: Mapping[K, tuple[object, ...]]
+) -> Iterator[Callable[[], Iterator[tuple[K, T | _Failed]]]]:
+    """Connects to the workers, and gives what starts the calls."""
+    jobs = workers.jobs or (-1 if len(calls) >= _WORTH_WORKERS else 1)
     with ExitStack() as stack:
-        if workers.scheduler and cases:
+        if workers.scheduler and calls:
             stack.enter_context(_client(workers.scheduler))
             stack.enter_context(joblib.parallel_config(backend="dask", wait_for_workers_timeout=60))
             jobs = -1
         else:
-            jobs = max(min(joblib.effective_n_jobs(jobs), cases), 1)
-        yield joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+            jobs = max(min(joblib.effective_n_jobs(jobs), len(calls)), 1)
+        run = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+        yield lambda: run(joblib.delayed(_guarded)(k, function, *call) for k, call in calls.items())
 
 
 def _client(address: str) -> Any:
@@ -110,23 +184,3 @@ def _client(address: str) -> Any:
         return Client(address, timeout=_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise AutotuneError(f"cannot reach the scheduler at {address}: {error}") from error
-
-
-class _Lines(BaseJournalBackend):
-    """A journal in memory. One on disk would sync after every operation."""
-
-    def __init__(self) -> None:
-        self.logs: list[dict[str, Any]] = []
-
-    def read_logs(self, log_number_from: int) -> list[dict[str, Any]]:
-        return self.logs[log_number_from:]
-
-    def append_logs(self, logs: list[dict[str, Any]]) -> None:
-        self.logs += logs
-
-
-def _journal(study: optuna.Study) -> str:
-    lines = _Lines()
-    copy = new_study(study.study_name, optuna.samplers.RandomSampler(), JournalStorage(lines))
-    copy.add_trials(study.get_trials(deepcopy=False))
-    return "".join(json.dumps(log) + "\n" for log in lines.logs)

@@ -18,10 +18,12 @@ ENTRY_POINTS = "ascend_autotune.operators"
 
 @cache
 def all_operators() -> Mapping[str, AnyOperator]:
-    packages = (module.name for module in pkgutil.iter_modules(operators.__path__) if module.ispkg)
-    ours = [importlib.import_module(f"operators.{name}").OPERATOR for name in packages]
     theirs = [point.load() for point in entry_points(group=ENTRY_POINTS)]
-    return {operator.name: operator for operator in ours + theirs}
+    return {operator.name: operator for operator in _built_in() + theirs}
+
+
+def is_built_in(operator: AnyOperator) -> bool:
+    return operator in _built_in()
 
 
 def operator_named(name: str, *, in_profile: bool = False) -> AnyOperator | None:
@@ -38,6 +40,12 @@ def find_operator(name: str) -> AnyOperator:
 def folded(name: str) -> str:
     """A name without case, spaces or punctuation."""
     return "".join(filter(str.isalnum, str(name).lower()))
+
+
+@cache
+def _built_in() -> list[AnyOperator]:
+    packages = (module.name for module in pkgutil.iter_modules(operators.__path__) if module.ispkg)
+    return [importlib.import_module(f"operators.{name}").OPERATOR for name in packages]
 
 
 @cache

@@ -29,8 +29,8 @@ def legal_rows(
 
 def is_legal(case: Case, chip: Chip, template: AnyTemplate, table: Knobs) -> Array:
     legal = np.ones(size_of(table), bool)
-    for name, _, least in template.knobs:
-        legal &= table[name] >= least
+    for knob in template.knobs:
+        legal &= table[knob.name] >= knob.least
     with np.errstate(all="ignore"):  # rows that broke one rule may divide by 0 in the next
         for rule in template.rules(case, chip, table):
             legal &= rule.holds

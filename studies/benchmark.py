@@ -14,11 +14,11 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from autotune import AutotuneError, Problem, Result, tune
+from autotune.core.limits import Limits
 from autotune.core.result import VERDICTS
 from autotune.core.settings import Settings
 from autotune.search.judging import FINALISTS
 from autotune.search.ranges import spreads
-from autotune.search.space import legal_chunks
 from autotune.views.summary import columns
 from operators.knobs import Knobs, size_of
 from operators.registry import all_operators
@@ -54,7 +54,7 @@ def measure(op: str) -> dict[str, str]:
         _Chunk(problem, template, chunk)
         for problem in problems
         for template in problem.operator.templates
-        for chunk in legal_chunks(problem, template, Settings())
+        for chunk in Limits(problem, Settings()).tables(template)
     ]
     largest = {each.template: each for each in sorted(tables, key=lambda t: size_of(t.knobs))}
     full_rates = list(map(_full_rate, largest.values()))

@@ -8,11 +8,7 @@ from string import Template
 
 import pytest
 
-from autotune import Chip
-from autotune.batch import Workers, run_study
-from autotune.core.settings import Settings
-from autotune.store.folder import Folder
-from autotune.workloads import collect, read_plan
+from autotune import Chip, tune
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -22,10 +18,9 @@ BLOCK = re.compile(r"^(?:<!-- (file|not run): (.*) -->\n)?```(\w*)\n((?s:.*?))^`
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
-    folder = Folder(tmp_path_factory.mktemp("demo"))
-    with folder.writing():
-        run_study(collect(read_plan("demo").rows).entries, Settings(), folder, Workers(jobs=1))
-    return folder.path
+    folder = tmp_path_factory.mktemp("demo")
+    tune("demo", folder, jobs=1).export()
+    return folder
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -16,7 +16,7 @@ from cost_models.errors import AutotuneError
 
 if TYPE_CHECKING:
     from autotune.core.problem import Problem
-    from autotune.core.result import Failure, Results
+    from autotune.core.result import Failure, Findings
     from autotune.workloads import Plan, Workload
 
 Study = Annotated[Path, Argument(metavar="DIR", help="A study folder, or a JSON export.")]
@@ -25,6 +25,7 @@ Encoding = Annotated[str | None, Option(help="The file's encoding, if not UTF-8.
 WORKLOAD_HELP = "A CSV of cases, a profile, a test list, a TOML study or a ready-made study."
 _NAMED_OTHERS = 5
 
+Jobs = Annotated[int | None, Option(help="Worker processes. [default: one for each core]")]
 ChipName = Annotated[
     str | None, Option(help="A built-in chip, a CANN platform .ini or a calibrated .json.")
 ]
@@ -159,7 +160,7 @@ def collected(plan: "Plan", chip: str | None, l2: str | None) -> "Workload":
     return workload
 
 
-def leave_overview(results: "Results", folder: Path) -> None:
+def leave_overview(results: "Findings", folder: Path) -> None:
     from autotune.views.overview import write_overview
 
     if plot := write_overview(results, folder):

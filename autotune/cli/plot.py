@@ -20,11 +20,9 @@ def plot(
 ) -> None:
     """Plot the vendor's cost against the tuned one."""
     from autotune.api import load
-    from autotune.views.figures.comparison import comparison
-    from autotune.views.figures.style import drawing, format_of, save
+    from autotune.views.figures.style import format_of
 
     output = output or (study / "comparison.png" if study.is_dir() else study.with_suffix(".png"))
     format_of(output)
-    with drawing():
-        save(comparison(load(study)), output)
+    load(study).plot(output)
     o.tell(f"Wrote {output}")

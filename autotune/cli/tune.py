@@ -1,7 +1,5 @@
 """The `tune` command."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from autotune.cli import options as o
+from autotune.cli.progress import progress_bar
 from cost_models.errors import AutotuneError
 
 if TYPE_CHECKING:
@@ -25,9 +24,7 @@ def tune(
         Option("--out", "-o", metavar="DIR", help="The study folder. [default: out/study]"),
     ] = None,
     top: Annotated[int, Option(min=0, metavar="K", help="Show each case's best K trials.")] = 0,
-    jobs: Annotated[
-        int | None, Option(help="Worker processes. [default: one for each core]")
-    ] = None,
+    jobs: o.Jobs = None,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
     ] = None,
@@ -48,29 +45,26 @@ def tune(
 
     Running it again does only the cases that are missing or stale.
     """
-    from autotune.batch import Workers, run_study
-    from autotune.core.limits import check_knob_names
+    from autotune.batch import Workers, check_plan, tune_into
     from autotune.measure.command import Command
     from autotune.store.folder import Folder
     from autotune.views.summary import summary
 
     plan = _plan(workload, encoding, case)
     settings = plan.settings_with(given)
-    if jobs == 0:
-        raise AutotuneError("--jobs must not be 0; -1 means one for each core")
     entries = o.collected(plan, case.chip, case.l2).entries
     if not entries:
         raise AutotuneError(f"{workload} has no case of an operator that autotune knows")
-    if operators := {entry.problem.operator for entry in entries if entry.problem}:
-        check_knob_names(settings, operators)
+    workers = Workers(jobs, scheduler)
+    check_plan(entries, settings, workers)
 
     folder = Folder(out or Path("out/study"))
     command = None if measure is None else Command.parse(measure, measure_timeout, folder)
     if command and (scheduler or jobs not in (None, 1)):
         raise AutotuneError("--measure times one trial at a time: leave out --jobs and --scheduler")
     with folder.writing():
-        with _progress_bar(folder.path) as progress:
-            run_study(entries, settings, folder, Workers(jobs, scheduler), progress, command)
+        with progress_bar("Tuning", folder.path) as progress:
+            tune_into(folder, entries, settings, workers, command, progress)
         results = folder.results()
         print(summary(results, top), flush=True)
         o.tell_failures(results.failed)
@@ -92,25 +86,3 @@ def _plan(workload: str | None, encoding: str | None, case: o.CaseFlags) -> "Pla
         )
     problem = case.flagged_problem()  # a bad case is then bad usage, not a failed row
     return Plan([Row("", problem.op, case.keywords)])
-
-
-@contextmanager
-def _progress_bar(folder: Path) -> Iterator[Callable[[int, int], None]]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    console = Console(stderr=True)
-    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as bar:
-
-        def update(done: int, total: int) -> None:
-            if not bar.tasks:
-                if done:
-                    o.tell(f"{done} of {total} cases are already in {folder}")
-                bar.add_task("Tuning", total=total)
-            bar.update(bar.task_ids[0], completed=done)
-
-        try:
-            yield update
-        except KeyboardInterrupt:
-            o.tell(f"Stopped. Finished cases are in {folder}: run the command again to go on.")
-            raise typer.Exit(130) from None

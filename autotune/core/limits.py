@@ -1,18 +1,105 @@
 """The user's limits on a search: pinned or bounded knobs, and caps on cores, UB and workspace."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from autotune.core.problem import Problem
+from autotune.core.problem import AnyTiling, Problem
 from autotune.core.settings import Settings
 from autotune.core.spelling import nearest
+from cost_models.arith import Amount
 from cost_models.chip import Chip
+from cost_models.cost import Cost
 from cost_models.errors import AutotuneError
-from cost_models.tensors import Array
-from operators.knobs import Knobs, size_of
+from operators.knobs import Knobs, Rule, at_most, first_broken, select, size_of
 from operators.registry import AnyOperator
-from operators.space import AnyTemplate
+from operators.space import AnyTemplate, legal_rows
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the settings leave of one problem. Nothing else reads their limits."""
+
+    problem: Problem
+    settings: Settings
+
+    @cached_property
+    def templates(self) -> list[AnyTemplate]:
+        """Those named, or all if the names are other operators' templates."""
+        every, named = self.problem.operator.templates, self.settings.knobs.get("template", ())
+        return [template for template in every if template.name in named] or list(every)
+
+    @cached_property
+    def chip(self) -> Chip:
+        """A space built for this chip stays under the caps, and is pruned with them in mind."""
+        chip, settings = self.problem.chip, self.settings
+        counting = {k.name for template in self.templates for k in template.knobs if k.counts_cores}
+        bounds = (max(ends[1], 1) for name, ends in settings.knobs.items() if name in counting)
+        cores = min(chip.cores, settings.max_cores or chip.cores, *bounds)
+        ub_bytes = min(chip.ub_bytes, settings.max_ub_bytes or chip.ub_bytes)
+        return Chip.load(chip, cores=cores, ub_bytes=ub_bytes)
+
+    @property
+    def workspace_bytes(self) -> int | None:
+        return self.settings.max_workspace_bytes
+
+    def tables(self, template: AnyTemplate) -> Iterator[Knobs]:
+        """The template's legal tilings within the limits, a chunk at a time."""
+        if template not in self.templates:
+            return
+        case, chip = self.problem.case, self.chip
+        for chunk in legal_rows(
+            case, chip, template, map(self._clamped, template.space(case, chip))
+        ):
+            used: tuple[Amount, Amount] = 0, 0
+            if self.settings.max_cores or self.workspace_bytes is not None:
+                work = template.work(case, chip, chunk)
+                used = work.block_dim, work.workspace_bytes
+            within = np.ones(size_of(chunk), bool)
+            for rule in self._rules(template, chunk, *used):
+                within &= rule.holds
+            if within.any():
+                yield chunk if within.all() else select(chunk, within)
+
+    def broken_by(self, tiling: AnyTiling, cost: Cost) -> str | None:
+        """The limit that an emulated tiling breaks. This has the last word on every trial."""
+        knobs = self.problem.knobs_of(tiling)
+        template, launch = self.problem.template(knobs["template"]), self.problem.launch(tiling)
+        used = launch.block_dim, launch.workspace_bytes, cost.ub_bytes
+        return first_broken(self._rules(template, knobs, *used))
+
+    def _rules(
+        self,
+        template: AnyTemplate,
+        knobs: Knobs,
+        block_dim: Amount,
+        workspace_bytes: Amount,
+        ub_bytes: int = 0,
+    ) -> Iterator[Rule]:
+        """For one tiling or a table. A table's use of UB is held by its own rules, on `chip`."""
+        settings = self.settings
+        yield Rule(template in self.templates, "its template is {}", (template.name,))
+        cores = block_dim * self.problem.operator.cores_per_block
+        for knob in template.knobs:
+            value = knobs[knob.name]
+            cores = value if knob.counts_cores else cores  # a launched core may be left idle
+            if ends := settings.knobs.get(knob.name):
+                holds = (ends[0] <= value) & (value <= ends[1])
+                yield Rule(holds, "{} is {}, outside {} to {}", (knob.name, value, *ends))
+        for what, amount, cap in (
+            ("the core count", cores, settings.max_cores),
+            ("its use of UB", ub_bytes, settings.max_ub_bytes),
+            ("its workspace", workspace_bytes, settings.max_workspace_bytes),
+        ):
+            if cap is not None:
+                yield at_most(what, amount, cap)
+
+    def _clamped(self, table: Knobs) -> Knobs:
+        """Knobs moved to their bounds, since a pruned space may lack the very value pinned."""
+        bounds = self.settings.knobs
+        return {n: np.clip(v, *bounds[n]) if n in bounds else v for n, v in table.items()}
 
 
 def check_knob_names(settings: Settings, operators: Iterable[AnyOperator]) -> None:
@@ -26,39 +113,3 @@ def check_knob_names(settings: Settings, operators: Iterable[AnyOperator]) -> No
     for name in settings.knobs.get("template", ()):
         if name not in names:
             raise AutotuneError(f"there is no template {name}; {nearest(name, names)}")
-
-
-def allowed_templates(problem: Problem, settings: Settings) -> list[AnyTemplate]:
-    """Those named, or all if the names are other operators' templates."""
-    templates = problem.operator.templates
-    return [t for t in templates if t.name in settings.knobs.get("template", ())] or list(templates)
-
-
-def capped_chip(chip: Chip, settings: Settings) -> Chip:
-    """A space built for this chip stays under the caps, and is pruned with them in mind."""
-    most_cores = settings.knobs.get("cores", [chip.cores])[-1]
-    cores = min(chip.cores, settings.max_cores or chip.cores, max(most_cores, 1))
-    return Chip.load(chip, cores=cores, ub_bytes=min(chip.ub_bytes, settings.max_ub_bytes or 2**24))
-
-
-def clamped(table: Knobs, settings: Settings) -> Knobs:
-    """Knobs moved to their bounds, since a pruned space may lack the very value that is pinned."""
-    bounded = (name for name in settings.knobs if name in table)
-    return {**table, **{name: np.clip(table[name], *settings.knobs[name]) for name in bounded}}
-
-
-def within_limits(
-    problem: Problem, template: AnyTemplate, table: Knobs, settings: Settings
-) -> Array:
-    def conditions() -> Iterator[object]:
-        for name, ends in settings.knobs.items():
-            if name in table and name != "template":
-                yield (ends[0] <= table[name]) & (table[name] <= ends[1])
-        if settings.max_workspace_bytes is not None:
-            used = template.work(problem.case, problem.chip, table).workspace_bytes
-            yield used <= settings.max_workspace_bytes
-
-    holds = np.full(size_of(table), template in allowed_templates(problem, settings))
-    for condition in conditions():
-        holds &= np.asarray(condition)
-    return holds

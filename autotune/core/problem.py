@@ -3,14 +3,14 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from autotune.core.keywords import describe, read_case
-from autotune.core.settings import Settings
+from autotune.core.settings import LEAST_UB_BYTES, Settings
 from autotune.core.spelling import spelled, whole_number
 from cost_models import analytic, emulator
 from cost_models.arith import Amount
@@ -19,16 +19,21 @@ from cost_models.copies import Footprint, bandwidth_bound_us
 from cost_models.cost import Cost
 from cost_models.errors import CaseError, TilingError
 from cost_models.tensors import Array
+from operators.base import Operator
 from operators.case import MAX_ELEMENTS, Case
 from operators.knobs import Knobs, first_broken
-from operators.registry import AnyOperator, find_operator
+from operators.registry import AnyOperator, find_operator, operator_named
 from operators.space import AnyTemplate, as_rows, knobs_in, legal_rows
 from operators.tiling import Tiling
 
 AnyTiling: TypeAlias = Tiling[Any]
 
 
-@dataclass(frozen=True, init=False)
+UB_KNOB = "ub_bytes"
+"""Any template takes it: the UB to build for, where buffers grow to fill what there is."""
+
+
+@dataclass(frozen=True, init=False, repr=False)
 class Problem:
     op: str
     case: Case
@@ -37,9 +42,14 @@ class Problem:
     """L2 starts "cold", flushed as msprof leaves it, or "warm", holding the tensors."""
 
     def __init__(
-        self, op: str, *, chip: str | Path | Chip | None = None, l2: str = "cold", **case: Any
+        self,
+        op: str | AnyOperator,
+        *,
+        chip: str | Path | Chip | None = None,
+        l2: str = "cold",
+        **case: Any,
     ) -> None:
-        operator = find_operator(op)
+        operator = op if isinstance(op, Operator) else find_operator(op)
         chip = Chip.load(operator.default_chip if chip is None else chip)
         if chip.family not in operator.families:
             raise CaseError(
@@ -48,10 +58,15 @@ class Problem:
             )
         check_l2(l2)
         parsed = read_case(operator.name, operator.case_type, case)
-        vars(self).update(op=operator.name, case=parsed, chip=chip, l2=l2)
+        vars(self).update(op=operator.name, operator=operator, case=parsed, chip=chip, l2=l2)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Problem, chip=self.chip, l2=self.l2, **self.keywords), (self.op,)
+        op = self.op if operator_named(self.op) is self.operator else self.operator
+        return partial(Problem, chip=self.chip, l2=self.l2, **self.keywords), (op,)
+
+    def __repr__(self) -> str:
+        keywords = {**self.keywords, "chip": self.chip.label, "l2": self.l2}
+        return f"Problem({self.op!r}, {', '.join(f'{n}={v!r}' for n, v in keywords.items())})"
 
     def __str__(self) -> str:
         return f"{self.op} {describe(self.case)} on {self.chip.name}"
@@ -71,10 +86,10 @@ class Problem:
         return dataclasses.asdict(self.case)
 
     def with_case(self, case: Case) -> "Problem":
-        return Problem(self.op, chip=self.chip, l2=self.l2, **dataclasses.asdict(case))
+        return Problem(self.operator, chip=self.chip, l2=self.l2, **dataclasses.asdict(case))
 
     def with_chip(self, chip: Chip) -> "Problem":
-        return Problem(self.op, chip=chip, l2=self.l2, **self.keywords)
+        return Problem(self.operator, chip=chip, l2=self.l2, **self.keywords)
 
     # Tilings
 
@@ -97,6 +112,8 @@ class Problem:
         first = self.operator.templates[0].name
         template = self.template(knobs.pop("template", given.get("template", first)))
         names = [knob.name for knob in template.knobs]
+        if UB_KNOB in knobs and UB_KNOB not in self._declared:
+            return self._tiling_in_less_ub({**knobs, "template": template.name})
         if unknown := [name for name in knobs if name not in names]:
             raise TilingError(
                 f"{template.name} has no knob {unknown[0]}; it has {', '.join(names)}"
@@ -110,6 +127,38 @@ class Problem:
             raise TilingError(f"illegal {template.name} tiling: {broken}")
         return template.tiling(self.case, self.chip, values)
 
+    def _tiling_in_less_ub(self, knobs: dict[str, Any]) -> AnyTiling:
+        """It keeps the knob only if that makes a difference."""
+        ub_bytes = _whole_numbers({UB_KNOB: knobs.pop(UB_KNOB)})[UB_KNOB]
+        if not LEAST_UB_BYTES <= ub_bytes <= self.chip.ub_bytes:
+            ends = f"{LEAST_UB_BYTES} to {self.chip.ub_bytes}"
+            raise TilingError(f"{UB_KNOB} is {ub_bytes}, outside {ends}")
+        usual = self.tiling(**knobs)
+        template, chosen = (
+            self.template(knobs["template"]),
+            {**self.knobs_of(usual), UB_KNOB: ub_bytes},
+        )
+        if broken := self.broken_rule(template, chosen):
+            raise TilingError(f"illegal {template.name} tiling: {broken}")
+        built = template.tiling(self.case, self.chip_for(chosen), chosen)
+        return usual if built == usual else dataclasses.replace(built, choice=tuple(chosen.items()))
+
+    def chip_for(self, knobs: Knobs) -> Chip:
+        """The chip that a template is shown for these knobs."""
+        if UB_KNOB not in knobs or UB_KNOB in self._declared:
+            return self.chip
+        return _with_ub(self.chip, int(knobs[UB_KNOB]))
+
+    def amounts(self, tiling: AnyTiling) -> set[str]:
+        """Those of a tiling's knobs whose values are more or less, not just different."""
+        name = (tiling.knobs or {}).get("template")
+        knobs = (k for t in self.operator.templates if t.name == name for k in t.knobs)
+        return {UB_KNOB, *(knob.name for knob in knobs if knob.kind.is_amount)}
+
+    @cached_property
+    def _declared(self) -> set[str]:
+        return {knob.name for template in self.operator.templates for knob in template.knobs}
+
     def template(self, name: str) -> AnyTemplate:
         templates = {template.name: template for template in self.operator.templates}
         if name not in templates:
@@ -117,10 +166,10 @@ class Problem:
         return templates[name]
 
     def broken_rule(self, template: AnyTemplate, knobs: Knobs) -> str | None:
-        for name, _, least in template.knobs:
-            if not least <= knobs[name] <= MAX_ELEMENTS:
-                return f"{name} is {knobs[name]}, outside {least} to 2^40"
-        return first_broken(template.rules(self.case, self.chip, knobs))
+        for knob in template.knobs:
+            if not knob.least <= knobs[knob.name] <= MAX_ELEMENTS:
+                return f"{knob.name} is {knobs[knob.name]}, outside {knob.least} to 2^40"
+        return first_broken(template.rules(self.case, self.chip_for(knobs), knobs))
 
     def decode(
         self, data: bytes, *, tiling_key: int, block_dim: int, workspace_bytes: int
@@ -173,11 +222,11 @@ class Problem:
 
     def work(self, tiling: AnyTiling) -> analytic.Work:
         knobs = self.knobs_of(tiling)
-        return self.template(knobs["template"]).work(self.case, self.chip, knobs)
+        return self.template(knobs["template"]).work(self.case, self.chip_for(knobs), knobs)
 
     def price_us(self, template: AnyTemplate, knobs: Knobs, rates: Rates | None = None) -> Amount:
         """The analytic time of a table of tilings, or of one tiling at arrays of rates."""
-        return self.price_work_us(template.work(self.case, self.chip, knobs), rates)
+        return self.price_work_us(template.work(self.case, self.chip_for(knobs), knobs), rates)
 
     def price_work_us(self, work: analytic.Work, rates: Rates | None = None) -> Amount:
         return analytic.breakdown(work, self.footprint, self.chip, rates).total / self.chip.mhz
@@ -220,6 +269,11 @@ class Problem:
     def footprint(self) -> Footprint:
         sizes = {t.name: t.size_bytes for t in self.case.inputs + self.case.outputs}
         return Footprint(sizes, warm=self.l2 == "warm")
+
+
+@lru_cache(maxsize=64)
+def _with_ub(chip: Chip, ub_bytes: int) -> Chip:
+    return Chip.load(chip, ub_bytes=ub_bytes)
 
 
 def check_l2(l2: str) -> None:

@@ -1,38 +1,44 @@
 """What tuning found: for one case, and for a whole study."""
 
-import statistics
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum, auto
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from autotune.core.problem import AnyTiling, Problem
 from autotune.core.settings import Settings
+from autotune.core.spelling import microseconds, nearest
+from autotune.core.trial import Basis, Ground, Trial, Word
 
 if TYPE_CHECKING:
     import optuna
     import pandas as pd
 
-VERDICTS = ("faster", "uncertain", "tie", "repaired", "unsupported")
-UNMEASURED = "failed to be measured"
-"""How the reason starts when a card gave a trial no time."""
+
+class Verdict(Word):
+    FASTER = auto()
+    UNCERTAIN = auto()
+    TIE = auto()
+    LIMITED = auto()
+    REPAIRED = auto()
+    UNSUPPORTED = auto()
 
 
-@dataclass(frozen=True)
-class Trial:
-    number: int
-    tiling: AnyTiling
-    analytic_us: float
-    emulated_us: float
-    measured_us: tuple[float, ...] = ()
-    """Each repeat on a card."""
-    barred: str | None = None
-    """Why it cannot win."""
+VERDICTS = tuple(Verdict)
 
-    def time_us(self, basis: str) -> float | None:
-        if basis == "predicted":
-            return self.emulated_us
-        return statistics.median(self.measured_us) if self.measured_us else None
+
+class Depth(IntEnum):
+    """How far a winner has been checked."""
+
+    NONE = auto()
+    """It is the vendor's own sound tiling."""
+    BRIEF = auto()
+    """Values on the smallest case with its tiles."""
+    STANDARD = auto()
+    """What shipping needs: bounds on every core, and values on the largest case that is quick."""
+    WHOLE = auto()
 
 
 class Sensitivity(NamedTuple):
@@ -43,20 +49,38 @@ class Sensitivity(NamedTuple):
     """Whether a measurement on silicon pins it."""
 
 
-@dataclass(frozen=True)
+class _Study:
+    """The field `Result.study`. A result that is given none makes it from its trials, if asked."""
+
+    def __get__(self, result: "Result | None", _: object = None) -> Any:
+        if result is None:
+            return self
+        if vars(result).get("study") is None and result.trials:
+            from autotune.core.study import study_of  # Optuna is slow to import
+
+            vars(result)["study"] = study_of(str(result.problem), result.trials, result.basis)
+        return vars(result).get("study")
+
+    def __set__(self, result: "Result", study: object) -> None:
+        vars(result)["study"] = None if study is self else study
+
+
+_MADE_WHEN_ASKED: Any = _Study()
+
+
+@dataclass(frozen=True, repr=False)
 class Result:
     """An `unsupported` case has no baseline, no winner and no times."""
 
     problem: Problem
     settings: Settings
-    verdict: str
+    verdict: Verdict
     heuristic: AnyTiling | None
     """None where the vendor's code crashes."""
     baseline: AnyTiling | None = None
     tuned: AnyTiling | None = None
-    trials: tuple[Trial, ...] = field(default=(), repr=False)
-    basis: str = "predicted"
-    """Where the times come from: "predicted" by the emulator, or "measured" on a card."""
+    trials: tuple[Trial, ...] = ()
+    basis: Basis = Basis.PREDICTED
     speedup_range: tuple[float, float] | None = None
     depends_on: Sensitivity | None = None
     value_check: str | None = None
@@ -68,7 +92,20 @@ class Result:
     count: int = 1
     version: str | None = None
     """Of the autotune that stored it."""
-    study: "optuna.Study | None" = field(default=None, repr=False, compare=False)
+    study: "optuna.Study | None" = field(default=_MADE_WHEN_ASKED, compare=False)
+    check_depth: Depth = Depth.STANDARD
+    vendor_crash: str | None = None
+    """Why there is no `heuristic`."""
+    bound_us: float = 0
+    """The problem's bandwidth bound, by the model that priced the trials."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "bound_us", self.bound_us or self.problem.bound_us)
+
+    def __repr__(self) -> str:
+        times = f"{microseconds(self.baseline_us)} -> {microseconds(self.tuned_us)} us"
+        gain = f", {self.basis} {times}, {self.speedup:.2f}x" if self.speedup else ""
+        return f"<Result {self.name}: {self.verdict}{gain}>"
 
     @property
     def baseline_us(self) -> float | None:
@@ -92,8 +129,17 @@ class Result:
     def vendor_problem(self) -> str | None:
         """Why the vendor's tiling is wrong or unsafe, if it is."""
         if self.heuristic is None:
-            return self.notes.get("vendor")
+            return self.vendor_crash
         return self.heuristic.fault or self.heuristic.hazard
+
+    @property
+    def vendor_breaks_limits(self) -> bool:
+        return any(trial.is_barred_for(Ground.OUTSIDE_LIMITS) for trial in self.trials[:1])
+
+    def replaces_vendor(self, *, uncertain: bool = False) -> bool:
+        """Whether it is worth shipping. A vendor tiling outside the limits is no fallback."""
+        shipped = {Verdict.FASTER, Verdict.REPAIRED, *[Verdict.UNCERTAIN] * uncertain}
+        return self.verdict in shipped or self.vendor_breaks_limits
 
     @property
     def ranked(self) -> list[Trial]:
@@ -104,17 +150,18 @@ class Result:
     @property
     def compared_us(self) -> list[tuple[float, float]]:
         """The predicted and the measured time of each trial that has both."""
-        return [(t.emulated_us, time_us) for t in self.trials if (time_us := t.time_us("measured"))]
+        return [(t.emulated_us, us) for t in self.trials if (us := t.time_us(Basis.MEASURED))]
 
     @cached_property
     def candidates(self) -> "pd.DataFrame":
         """The trials, best first, with both models' times and their knobs."""
         import pandas as pd  # slow to import, and a command-line study never needs it
 
+        is_measured = self.basis == Basis.MEASURED
         rows = [
             {
                 "trial": trial.number,
-                **({"measured_us": trial.time_us(self.basis)} if self.basis == "measured" else {}),
+                **({"measured_us": trial.time_us(self.basis)} if is_measured else {}),
                 "emulated_us": trial.emulated_us,
                 "analytic_us": trial.analytic_us,
                 "tiling_key": trial.tiling.tiling_key,
@@ -140,19 +187,51 @@ class Failure(NamedTuple):
     launches: int = 1
 
 
-@dataclass(frozen=True)
-class Results(Sequence[Result]):
+@dataclass(frozen=True, repr=False)
+class Findings(Sequence[Result]):
     """A study's results in workload order, and the cases that have none."""
 
     results: tuple[Result, ...]
     failed: tuple[Failure, ...] = ()
 
+    @staticmethod
+    def of(found: Iterable[Result | Failure]) -> "Findings":
+        found = list(found)
+        failed = tuple(each for each in found if isinstance(each, Failure))
+        return Findings(tuple(each for each in found if isinstance(each, Result)), failed)
+
     @overload
-    def __getitem__(self, index: int) -> Result: ...
+    def __getitem__(self, index: int | str) -> Result: ...
     @overload
     def __getitem__(self, index: slice) -> Sequence[Result]: ...
-    def __getitem__(self, index: int | slice) -> Result | Sequence[Result]:
-        return self.results[index]
+    def __getitem__(self, index: int | str | slice) -> Result | Sequence[Result]:
+        if not isinstance(index, str):
+            return self.results[index]
+        if index in self._named:
+            return self._named[index]
+        reasons = {failure.name: f"it failed: {failure.reason}" for failure in self.failed}
+        hint = reasons.get(index) or nearest(index, self._named, "there are")
+        raise KeyError(f"no result is named {index}; {hint}")
+
+    def __contains__(self, item: object) -> bool:
+        return item in self._named if isinstance(item, str) else item in self.results
+
+    def __repr__(self) -> str:
+        parts = [f"{count} {verdict}" for verdict, count in self.verdicts.items()]
+        parts += [f"{len(self.failed)} failed"] * bool(self.failed)
+        before, after = self.total_us
+        total = f"; {self.basis} {before / after:.2f}x in total" if after else ""
+        return f"<{type(self).__name__}: {', '.join(parts) or 'none'}{total}>"
+
+    @cached_property
+    def _named(self) -> dict[str, Result]:
+        return {result.name: result for result in self.results}
+
+    @property
+    def verdicts(self) -> dict[Verdict, int]:
+        """How many results have each verdict that occurs."""
+        counts = Counter(result.verdict for result in self.results)
+        return {verdict: counts[verdict] for verdict in Verdict if counts[verdict]}
 
     def __len__(self) -> int:
         return len(self.results)
@@ -168,7 +247,7 @@ class Results(Sequence[Result]):
     @property
     def basis(self) -> str:
         """ "predicted", "measured" or "measured and predicted"."""
-        return " and ".join(sorted({result.basis for result in self.timed})) or "predicted"
+        return " and ".join(sorted({result.basis for result in self.timed})) or Basis.PREDICTED
 
     @property
     def total_us(self) -> tuple[float, float]:

@@ -5,17 +5,29 @@ A setting is declared here alone. `tune`'s keywords, the flags and a study file'
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from autotune.core.spelling import flag, plain, whole_number
 from cost_models.errors import AutotuneError
 
+if TYPE_CHECKING:
+    from optuna.samplers import BaseSampler
+
 SAMPLERS = ("guided", "tpe", "cmaes", "random", "nsga2")
 MAX_TRIALS = 10_000
+USUAL_TRIALS = 24
+"""Of a search that is given no count, and cannot tell when it has converged."""
+LEAST_UB_BYTES = 4096
 _MAX_KNOB = 2**40
 
 _Reader = Callable[[str, Any], Any]
 """From a setting's name and its value, typed or not, to the value that is kept."""
+
+
+class OwnSampler(NamedTuple):
+    """What is stored of an Optuna sampler that the user made. A new search is `guided`."""
+
+    name: str
 
 
 class About(NamedTuple):
@@ -38,7 +50,11 @@ def _between(least: int, most: int) -> _Reader:
     return read
 
 
-def _sampler(name: str, value: object) -> str:
+def _sampler(name: str, value: object) -> object:
+    if isinstance(value, OwnSampler) or (
+        hasattr(value, "sample_relative") and not isinstance(value, type)
+    ):
+        return value
     if plain(value) not in SAMPLERS:
         raise AutotuneError(f"unknown {name} {value!r}; the samplers are {', '.join(SAMPLERS)}")
     return plain(value)
@@ -66,9 +82,15 @@ def _knob_limit(name: str, given: object) -> list[Any]:
 
 @dataclass(frozen=True)
 class Settings:
-    sampler: str = _setting("guided", _sampler, "NAME", f"{', '.join(SAMPLERS)}. [default: guided]")
-    trials: int = _setting(
-        24, _between(1, MAX_TRIALS), "N", "Trials for each case, the baseline first. [default: 24]"
+    sampler: "str | BaseSampler | OwnSampler" = _setting(
+        "guided", _sampler, "NAME", f"{', '.join(SAMPLERS)}. [default: guided]"
+    )
+    trials: int | None = _setting(
+        None,
+        _between(1, MAX_TRIALS),
+        "N",
+        "Trials for each case, the baseline first. "
+        f"[default: until guided has converged; otherwise {USUAL_TRIALS}]",
     )
     seed: int = _setting(
         0, _between(0, 2**32 - 1), "N", "Seeds the search and the checks. [default: 0]"
@@ -79,7 +101,7 @@ class Settings:
     )
     max_cores: int | None = _setting(None, _between(1, 1024), "N", "Use at most this many cores.")
     max_ub_bytes: int | None = _setting(
-        None, _between(4096, 2**24), "BYTES", "Use at most this much UB."
+        None, _between(LEAST_UB_BYTES, 2**24), "BYTES", "Use at most this much UB."
     )
     max_workspace_bytes: int | None = _setting(
         None, _between(0, 2**62), "BYTES", "Use at most this much workspace beyond the system's."
@@ -92,6 +114,12 @@ class Settings:
                 object.__setattr__(
                     self, setting.name, ABOUT[setting.name].read(setting.name, value)
                 )
+
+    @property
+    def sampler_name(self) -> str:
+        if isinstance(self.sampler, OwnSampler):
+            return self.sampler.name
+        return self.sampler if isinstance(self.sampler, str) else type(self.sampler).__name__
 
 
 ABOUT: Mapping[str, About] = {each.name: each.metadata["about"] for each in fields(Settings)}

@@ -10,6 +10,7 @@ from typing import Any
 
 from cost_models.errors import CaseError
 
+_MOST_LISTED = 60
 BLANK = {"", "-", "n/a", "na", "nan", "null", "none"}
 TRUE, FALSE = ("true", "yes", "y", "1", "1.0"), ("false", "no", "n", "0", "0.0")
 _SEPARATORS = (r"[x*\N{MULTIPLICATION SIGN}]", ",", ";")
@@ -64,12 +65,12 @@ def spelled_knobs(knobs: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={value}" for name, value in knobs.items())
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
+def nearest(word: str, known: Iterable[str], lead: str = "it takes") -> str:
     """A hint for a misspelt word, to follow an error message."""
     known = list(known)
     if close := difflib.get_close_matches(word, known, n=1):
         return f"did you mean {close[0]}?"
-    return f"it takes {', '.join(known)}"
+    return f"{lead} {', '.join(known[:_MOST_LISTED])}" + (", ..." if known[_MOST_LISTED:] else "")
 
 
 def microseconds(time_us: float | None) -> str:

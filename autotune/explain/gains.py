@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, combinations
 from typing import Any, NamedTuple
 
-from autotune.core.problem import Problem
+from autotune.core.problem import UB_KNOB, Problem
 
 _MOST_TIED = 3
 """Knobs that are only legal together move as one step. Beyond this many, all that are left do."""
@@ -22,7 +22,10 @@ class Gain(NamedTuple):
     def __str__(self) -> str:
         if "template" in self.changes:
             return "template {} -> {}, with its knobs".format(*self.changes["template"])
-        return ", ".join(f"{name} {old} -> {new}" for name, (old, new) in self.changes.items())
+        return ", ".join(
+            f"{name} {new}" if old is None else f"{name} {old} -> {new}"
+            for name, (old, new) in self.changes.items()
+        )
 
 
 def gains(
@@ -34,7 +37,7 @@ def gains(
 ) -> tuple[Gain, ...]:
     """The analytic model orders the steps, and the emulator times them."""
     here, here_us, found = dict(before), before_us, []
-    while moves := _moves(here, after):
+    while moves := _moves(problem, here, after):
         there = min(_legal_stops(problem, here, after, moves), key=lambda k: _estimate(problem, k))
         arrived = there == after
         there_us = after_us if arrived else problem.emulate(problem.tiling(**there)).time_us
@@ -44,12 +47,14 @@ def gains(
     return tuple(found)
 
 
-def _moves(here: Mapping[str, Any], after: Mapping[str, Any]) -> list[list[str]]:
-    """The groups of knobs still to change. Only `cores` means the same in two templates."""
+def _moves(problem: Problem, here: Mapping[str, Any], after: Mapping[str, Any]) -> list[list[str]]:
+    """The groups of knobs still to change. Only the core count means the same in two templates."""
     changed = [name for name in after if here.get(name) != after[name]]
-    if "template" in changed and "cores" in changed and "cores" in here:
-        return [[name for name in changed if name != "cores"], ["cores"]]
-    return [changed] if "template" in changed else [[name] for name in changed]
+    if "template" not in changed:
+        return [[name] for name in changed]
+    knobs = problem.template(after["template"]).knobs
+    alone = [k.name for k in knobs if k.counts_cores and k.name in changed and k.name in here]
+    return [[name for name in changed if name not in alone], *([name] for name in alone)]
 
 
 def _legal_stops(
@@ -61,7 +66,8 @@ def _legal_stops(
         for chosen in combinations(moves, count):
             knobs = {**here, **{name: after[name] for name in chain(*chosen)}}
             template = problem.template(knobs["template"])
-            knobs = {"template": template.name, **{k.name: knobs[k.name] for k in template.knobs}}
+            kept = "template", *(knob.name for knob in template.knobs), UB_KNOB
+            knobs = {name: knobs[name] for name in kept if name in knobs}
             if not problem.broken_rule(template, knobs):
                 yield knobs
 

@@ -13,19 +13,23 @@ import optuna
 import pandas as pd
 from optuna.distributions import CategoricalDistribution, IntDistribution
 
+from autotune.core.limits import Limits
 from autotune.core.problem import AnyTiling, Problem
 from autotune.core.result import Result
+from autotune.core.settings import LEAST_UB_BYTES
 from autotune.core.spelling import spelled_knobs
+from autotune.core.study import new_study
 from autotune.explore.start import marked
+from autotune.search.guided import GuidedSampler
 from autotune.search.space import Space
-from autotune.search.study import new_study, search
+from autotune.search.trials import run_trials
 from cost_models.errors import AutotuneError
 from operators.knobs import ladder
 
 MAX_TRIALS = 500
 _EMULATED_PER_BUDGET = 4
+_DIVERSE = 3
 _UB_HALVINGS = 4
-_LEAST_UB_BYTES = 4096
 _POPULATION = 16
 
 
@@ -52,7 +56,7 @@ def pareto(result: Result, trials: int = 32) -> pd.DataFrame:
     found = {m.tiling: _usage(problem, m.tiling) for m in marks.values()}
     _search_budgets(result, trials, found)
     # The vendor's tiling is tried whatever the limits are, but may not win outside them.
-    barred = {trial.tiling for trial in result.trials if trial.barred}
+    barred = {trial.tiling for trial in result.trials if trial.bar}
     rivals = [usage for tiling, usage in found.items() if tiling not in barred]
     rows = [
         {
@@ -68,11 +72,10 @@ def pareto(result: Result, trials: int = 32) -> pd.DataFrame:
 
 
 def _search_budgets(result: Result, trials: int, found: dict[AnyTiling, Usage]) -> None:
-    problem, limits, baseline = result.problem, result.settings, marked(result)["vendor"].knobs
-    cores = min(limits.max_cores or problem.chip.cores, problem.chip.cores)
-    ub_bytes = min(limits.max_ub_bytes or problem.chip.ub_bytes, problem.chip.ub_bytes)
+    problem, settings, baseline = result.problem, result.settings, marked(result)["vendor"].tiling
+    limits = Limits(problem, settings)
+    cores, ub_bytes, allowed = limits.chip.cores, limits.chip.ub_bytes, limits.workspace_bytes
     used = max(usage.workspace_bytes for usage in found.values())
-    allowed = limits.max_workspace_bytes
     smaller = [size for size in (used // 4, used // 16, 0) if allowed is None or size < allowed]
     workspaces = list(dict.fromkeys([allowed, *smaller] if used else [allowed]))
     budgets: dict[str, Any] = {
@@ -83,15 +86,15 @@ def _search_budgets(result: Result, trials: int, found: dict[AnyTiling, Usage]) 
 
     @cache
     def best_within(cores: int, ub_halvings: int, workspace_bytes: int | None) -> Usage | None:
-        settings = replace(
-            limits,
-            sampler="guided",
-            trials=1 + _EMULATED_PER_BUDGET,
+        budget = replace(
+            settings,
             max_cores=cores,
-            max_ub_bytes=max(ub_bytes >> ub_halvings, _LEAST_UB_BYTES),
+            max_ub_bytes=max(ub_bytes >> ub_halvings, LEAST_UB_BYTES),
             max_workspace_bytes=workspace_bytes,
         )
-        _, (_, *within) = search(problem, Space(problem, baseline, settings), settings)
+        space = Space(Limits(problem, budget), baseline)
+        _, *tried = run_trials(space, GuidedSampler(space, _DIVERSE), 1 + _EMULATED_PER_BUDGET)
+        within = [trial for trial in tried if not trial.bar]
         if not within:
             return None
         best = min(within, key=lambda trial: trial.emulated_us).tiling
@@ -99,7 +102,7 @@ def _search_budgets(result: Result, trials: int, found: dict[AnyTiling, Usage]) 
             found[best] = _usage(problem, best)
         return found[best]
 
-    sampler = optuna.samplers.NSGAIISampler(population_size=_POPULATION, seed=limits.seed)
+    sampler = optuna.samplers.NSGAIISampler(population_size=_POPULATION, seed=settings.seed)
     study = new_study(f"front of {problem}", sampler, objectives=len(Usage._fields))
     # The first generation tightens one budget at a time, which traces the front's edges.
     whole = {"cores": cores, "ub_halvings": 0, "workspace_bytes": allowed}

@@ -9,16 +9,18 @@ from typing import Any
 import numpy as np
 import optuna
 import pandas as pd
+from optuna.distributions import CategoricalDistribution, IntDistribution
 
 from autotune.core.problem import Problem
 from autotune.core.result import Result
 from autotune.core.spelling import nearest
+from autotune.core.study import new_study
 from autotune.explore.start import best_times_us, marked, space_of
 from autotune.search.space import Space, Table
-from autotune.search.study import new_study
 from cost_models.errors import AutotuneError
 from operators.case import MAX_ELEMENTS
 from operators.knobs import ladder
+from operators.space import AnyTemplate
 
 MAX_POINTS = 128
 """Along one knob of a landscape."""
@@ -46,7 +48,7 @@ def landscape(
     if not 4 <= points <= MAX_POINTS:
         raise AutotuneError(f"a landscape has 4 to {MAX_POINTS} points along a knob, not {points}")
     centre = marks[around].knobs
-    _check_knobs(knobs, centre)
+    _check_knobs(knobs, result.problem.template(centre["template"]))
     table = _table_of(space_of(result), centre)
     knobs = knobs or tuple(_importances(table))[:2]
     shown = {
@@ -71,15 +73,17 @@ def importance(result: Result) -> pd.DataFrame:
     """The tuned template's knobs, most important first, and then the choice of template.
 
     `importance` is Optuna's PED-ANOVA share: how clearly a knob sets the fastest tenth of the space
-    apart. `predicted_slowdown` is the worst that moving it alone, by up to a factor of two, does to
-    the tuned tiling; for the template, what the best tiling of any other loses.
+    apart. `predicted_slowdown` is the worst that moving it alone does to the tuned tiling: an
+    amount by up to a factor of two, and an axis, order or choice to any other. For the template, it
+    is what the best tiling of any other loses.
     """
     tuned, space = marked(result)["tuned"].knobs, space_of(result)
     table, (tuned_us, _) = _table_of(space, tuned), _price(result.problem, tuned)
-    rows = []
+    rows, amounts = [], result.problem.amounts(marked(result)["tuned"].tiling)
     for knob, share in _importances(table).items():
         value = tuned[knob]
-        nearby = _axis(table, knob, (value // 2, 2 * value), _NEARBY_POINTS, [value])
+        ends = (value // 2, 2 * value) if knob in amounts else None
+        nearby = _axis(table, knob, ends, _NEARBY_POINTS, [value])
         times_us = [_price(result.problem, tuned | {knob: other})[0] for other in nearby]
         rows.append((knob, value, share, np.nanmax(times_us) / tuned_us))
     if rivals_us := [
@@ -89,15 +93,15 @@ def importance(result: Result) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["knob", "tuned", "importance", "predicted_slowdown"])
 
 
-def _check_knobs(knobs: Sequence[str], centre: Mapping[str, Any]) -> None:
-    known = [name for name in centre if name != "template"]
+def _check_knobs(knobs: Sequence[str], template: AnyTemplate) -> None:
+    known = [knob.name for knob in template.knobs]
     if len(knobs) > 2 or len(set(knobs)) < len(knobs):
         raise AutotuneError(
             f"a landscape takes one knob or two different ones, not {' '.join(knobs)}"
         )
     for knob in knobs:
         if knob not in known:
-            raise AutotuneError(f"{centre['template']} has no knob {knob}; {nearest(knob, known)}")
+            raise AutotuneError(f"{template.name} has no knob {knob}; {nearest(knob, known)}")
 
 
 def _table_of(space: Space, knobs: Mapping[str, Any]) -> Table:
@@ -117,6 +121,8 @@ def _axis(
     """Values evenly spread over the octaves. Those of the space are preferred, as they align."""
     column, knob = next((n, k) for n, k in enumerate(table.template.knobs) if k.name == name)
     known, kept = np.unique(table.values[:, column]), list(kept)
+    if not (ends or knob.kind.is_amount):  # nothing lies between two orders
+        return sorted([*dict.fromkeys([*kept, *known.tolist()])][:points])
     least, most = ends or (
         max(knob.least, int(known[0]) // 4),
         math.ceil(max(known[-1], *kept, 1) * _BEYOND),
@@ -150,8 +156,11 @@ def _importances(table: Table) -> dict[str, float]:
     }
     shares = dict.fromkeys(names, 0.0) | dict.fromkeys(ranks, 1.0)
     if len(ranks) > 1:
+        amounts = {knob.name for knob in table.template.knobs if knob.kind.is_amount}
         kinds: dict[str, Any] = {
-            name: optuna.distributions.IntDistribution(0, int(rank.max()))
+            name: IntDistribution(0, int(rank.max()))
+            if name in amounts
+            else CategoricalDistribution(range(rank.max() + 1))
             for name, rank in ranks.items()
         }
         study = new_study("importance", optuna.samplers.RandomSampler())

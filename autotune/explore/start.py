@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from autotune.core.limits import Limits
 from autotune.core.problem import AnyTiling
 from autotune.core.result import Result
 from autotune.explain.explanation import unsupported
@@ -27,11 +28,11 @@ def marked(result: Result) -> dict[str, Marked]:
 
 
 def space_of(result: Result) -> Space:
-    return Space(result.problem, marked(result)["vendor"].knobs, result.settings)
+    return Space(Limits(result.problem, result.settings), marked(result)["vendor"].tiling)
 
 
 def best_times_us(result: Result, space: Space) -> dict[str, float]:
     """Each template's least analytic time. A space holds the baseline even outside the limits."""
-    barred = space.baseline.table if result.trials[0].barred else None
+    barred = space.baseline.table if result.vendor_breaks_limits else None
     times_us = {t.template.name: t.time_us[n == barred :] for n, t in enumerate(space.tables)}
     return {name: float(times.min()) for name, times in times_us.items() if times.size}

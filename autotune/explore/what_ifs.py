@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from autotune.core.limits import capped_chip
+from autotune.core.limits import Limits
 from autotune.core.problem import Problem
-from autotune.core.result import Result
+from autotune.core.result import Depth, Result, Verdict
 from autotune.core.spelling import spelled_knobs
 from autotune.explore.start import best_times_us, marked, space_of
 from autotune.search.tuning import tune_with
@@ -65,15 +65,15 @@ def _usual_values(problem: Problem, vary: str) -> list[Any]:
 
 def _tuned_on(result: Result, chip: Chip) -> dict[str, Any]:
     try:
-        again = tune_with(result.problem.with_chip(chip), result.settings)
+        again = tune_with(result.problem.with_chip(chip), result.settings, depth=Depth.BRIEF)
         vendor, tuned = marked(again).values()
     except AutotuneError as error:
-        return {"verdict": "unsupported", "reason": str(error)}
+        return {"verdict": str(Verdict.UNSUPPORTED), "reason": str(error)}
     return {
         "vendor_predicted_us": vendor.emulated_us,
         "tuned_predicted_us": tuned.emulated_us,
         "speedup": again.speedup,
-        "verdict": again.verdict,
+        "verdict": str(again.verdict),
         "knobs": spelled_knobs(tuned.knobs),
         "reason": again.vendor_problem,
     }
@@ -88,7 +88,7 @@ def kernel_edits(result: Result) -> pd.DataFrame:
     problem, marks = result.problem, marked(result)
     tuned_us = marks["tuned"].emulated_us
     scale = tuned_us / min(best_times_us(result, space_of(result)).values())
-    chip = capped_chip(problem.chip, result.settings)
+    chip = Limits(problem, result.settings).chip
     priced = (
         (edit.change, True, scale * time_us, edit.variant, spelled_knobs(knobs))
         for edit in problem.operator.kernel_edits(chip)

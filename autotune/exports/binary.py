@@ -13,12 +13,6 @@ from autotune.store.records import FORMAT_VERSION, Record, tiling_id
 LAUNCH = ("tiling_key", "block_dim", "workspace_bytes", "schedule_mode")
 
 
-def worth_shipping(results: Iterable[Result], *, uncertain: bool = False) -> list[Result]:
-    """Also where the vendor's tiling, which is the fallback, breaks the user's limits."""
-    verdicts = {"faster", "repaired"} | ({"uncertain"} if uncertain else set())
-    return [result for result in results if result.verdict in verdicts or "limits" in result.notes]
-
-
 def write_bin(results: Sequence[Result], root: Path) -> None:
     cases, files = [], {}
     for folder, result in zip(folder_names(r.name for r in results), results, strict=True):

@@ -15,6 +15,7 @@ import jinja2
 
 from autotune.core.result import Result, describe_changes
 from autotune.core.spelling import microseconds
+from autotune.core.trial import Basis
 from autotune.exports.binary import LAUNCH
 from autotune.store.records import FORMAT_VERSION, digest, tiling_id
 from cost_models.tensors import ITEM_BYTES
@@ -45,15 +46,15 @@ def distinct(results: Iterable[Result]) -> tuple[list[Result], list[Conflict]]:
     """One result for each lookup key, in the tables' order. Measured ones win, then the first."""
     kept: dict[tuple[Any, ...], Result] = {}
     conflicts = []
-    for result in sorted(results, key=lambda result: result.basis != "measured"):
+    for result in sorted(results, key=lambda result: result.basis != Basis.MEASURED):
         first = kept.setdefault(_key(result), result)
         if first.tuned != result.tuned:
             conflicts.append(Conflict(first, result))
     return [kept[key] for key in sorted(kept)], conflicts
 
 
-def cpp_export(results: Iterable[Result]) -> str:
-    """Every operator gets a lookup, so that a patched host function builds with any export."""
+def cpp_export(results: Iterable[Result], others: Iterable[AnyOperator] = ()) -> str:
+    """Installed operators and `others` get a lookup, so a patched host builds with any export."""
     kept, conflicts = distinct(results)
     source = (resources.files(__package__) / "data/header.h.j2").read_text("utf-8")
     environment = jinja2.Environment(
@@ -64,9 +65,11 @@ def cpp_export(results: Iterable[Result]) -> str:
     )
     environment.filters.update(literal=_literal, dtype=_dtype)
     used = {result.problem.case.dtype for result in kept}
+    own = (*others, *(result.problem.operator for result in kept))
+    every = {**all_operators(), **{operator.name: operator for operator in own}}
     operators = [
         _operator(operator, [result for result in kept if result.problem.op == name])
-        for name, operator in sorted(all_operators().items())
+        for name, operator in sorted(every.items())
     ]
     return environment.from_string(source).render(
         digest=digest([_key(r) for r in kept], [e["id"] for o in operators for e in o["entries"]]),

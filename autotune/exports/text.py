@@ -1,23 +1,44 @@
 """The JSON export, which holds everything, and the CSV export, with a row for each case."""
 
 import json
+from typing import TYPE_CHECKING
 
-from autotune.core.result import Result, Results, describe_changes
+from autotune.core.result import Findings, Result, describe_changes
 from autotune.core.spelling import spelled
 from autotune.exports.binary import LAUNCH
 from autotune.store.files import csv_text
 from autotune.store.records import FORMAT_VERSION, export_record
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def json_export(results: Results) -> str:
+_FIRST_COLUMNS = ["name", "op", "verdict", "basis", "baseline_us", "tuned_us", "speedup"]
+
+
+def json_export(results: Findings) -> str:
     return json.dumps(export_record(results), indent=1, allow_nan=False) + "\n"
 
 
-def csv_export(results: Results) -> str:
+def csv_export(results: Findings) -> str:
     """It is also a workload that `tune` reads. Cases that failed are in the JSON alone."""
-    keywords = dict.fromkeys(name for result in results for name in result.problem.keywords)
-    rows = [_row(result, dict.fromkeys(keywords, "")) for result in results]
+    rows = _rows(results)
     return csv_text(list(rows[0]) if rows else ["name", "op"], (list(row.values()) for row in rows))
+
+
+def as_frame(results: Findings) -> "pd.DataFrame":
+    """The CSV's table, in which a column of whole numbers stays one despite its gaps."""
+    import pandas as pd  # slow to import, and the command line never needs it here
+
+    rows = _rows(results)
+    frame = pd.DataFrame(rows, columns=list(rows[0]) if rows else _FIRST_COLUMNS)
+    for name in LAUNCH if rows else ():
+        frame[name] = pd.Series([row[name] for row in rows], dtype="UInt64")
+    return frame
+
+
+def _rows(results: Findings) -> list[dict[str, object]]:
+    keywords = dict.fromkeys(name for result in results for name in result.problem.keywords)
+    return [_row(result, dict.fromkeys(keywords, "")) for result in results]
 
 
 def _row(result: Result, blanks: dict[str, str]) -> dict[str, object]:
@@ -33,8 +54,8 @@ def _row(result: Result, blanks: dict[str, str]) -> dict[str, object]:
         "chip": problem.chip.label,
         "l2": problem.l2,
         "count": result.count,
-        "verdict": result.verdict,
-        "basis": result.basis,
+        "verdict": str(result.verdict),
+        "basis": str(result.basis),
         "baseline_us": result.baseline_us,
         "tuned_us": result.tuned_us,
         "speedup": result.speedup,
@@ -43,7 +64,7 @@ def _row(result: Result, blanks: dict[str, str]) -> dict[str, object]:
         "predicted_baseline_us": before and before.emulated_us,
         "predicted_tuned_us": after and after.emulated_us,
         "saved_us": result.saved_us,
-        "bound_us": problem.bound_us,
+        "bound_us": result.bound_us,
         "depends_on": parameter,
         "depends_on_pinned": pinned,
         "changed_knobs": describe_changes(result),

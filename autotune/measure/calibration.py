@@ -9,6 +9,7 @@ import numpy as np
 
 from autotune.core.problem import AnyTiling, Problem
 from autotune.core.result import Result
+from autotune.core.trial import Basis
 from autotune.measure.accuracy import Agreement, agreement
 from autotune.measure.fitting import Fit, fit, is_free, prior_spreads
 from cost_models import analytic
@@ -96,7 +97,7 @@ def _measured_cases(results: Iterable[Result]) -> tuple[Chip, list[list[_Observa
         chips[chip] = None
         problem = old.with_chip(chip)
         for trial in result.trials:
-            if time_us := trial.time_us("measured"):
+            if time_us := trial.time_us(Basis.MEASURED):
                 runs = cases.setdefault((old.op, old.case), {})
                 runs.setdefault(
                     (old.l2, trial.tiling), _Observation(problem, trial.tiling, time_us)

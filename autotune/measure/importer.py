@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from autotune.core.result import Result, Results
+from autotune.core.result import Findings, Result
 from autotune.core.spelling import BLANK, plain
 from autotune.store.measurements import Measurement
 from autotune.store.records import digest, tiling_id
@@ -44,7 +44,7 @@ class _BadRow(Exception):
     pass
 
 
-def read_times(path: Path, results: Results, encoding: str | None = None) -> Imported:
+def read_times(path: Path, results: Findings, encoding: str | None = None) -> Imported:
     """One measurement for each run. A row that cannot be used is named, and costs no other."""
     if not path.exists():
         raise AutotuneError(f"{path} does not exist: give msprof's output or a CSV of times")

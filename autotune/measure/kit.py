@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autotune.core.problem import AnyTiling, Problem
-from autotune.core.result import Result, Trial
+from autotune.core.result import Result
+from autotune.core.trial import Trial
 from autotune.exports.binary import folder_names, launch_record
 from autotune.exports.tree import json_bytes, write_tree
 from autotune.search.judging import distance
@@ -39,13 +40,13 @@ def kit_case(result: Result, finalists: int) -> KitCase:
     chosen = [baseline, *(trial for trial in others if trial.tiling == result.tuned)]
 
     def score(trial: Trial) -> tuple[bool, float]:
-        gaps = (distance(each, trial) for each in chosen)
+        gaps = (distance(result.problem, each, trial) for each in chosen)
         nearest = min(_UNLIKE_DISTANCE if template else size for template, _, size in gaps)
         likeness = max(1 - nearest / _UNLIKE_DISTANCE, 0)
         return nearest < _TWIN_DISTANCE, trial.emulated_us * (1 + _ALIKE_COST * likeness)
 
     while len(chosen) <= finalists and (
-        left := [trial for trial in others if not trial.barred and trial not in chosen]
+        left := [trial for trial in others if not trial.bar and trial not in chosen]
     ):
         chosen.append(min(left, key=score))
     # A faulty tiling could hang or corrupt the card, so its repair runs in its place.

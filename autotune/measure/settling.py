@@ -1,19 +1,21 @@
 """Judging a study's cases again by its measurements."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
+from autotune.core.limits import Limits
 from autotune.core.problem import AnyTiling
-from autotune.core.result import UNMEASURED, Result, Trial
-from autotune.search.judging import judged
-from autotune.search.tuning import with_trial_of
+from autotune.core.result import Depth, Result
+from autotune.core.trial import Ground, Trial
+from autotune.search.judging import Evidence, judge
+from autotune.search.trials import timed
 from autotune.store.folder import Folder
+from autotune.store.journal import journal
 from autotune.store.measurements import Measurement, stored
-from autotune.store.records import (
-    tiling_id,
-    to_record,
-)
+from autotune.store.records import tiling_id, to_record
+from cost_models.errors import KernelFault, TilingError
 
 
 def settle(folder: Folder) -> None:
@@ -29,39 +31,46 @@ def settle(folder: Folder) -> None:
         tilings = (trial.tiling for trial in earlier.trials if trial.measured_us)
         measured[earlier.problem.op, earlier.problem.case] |= dict.fromkeys(tilings)
     for case in folder.cases:
-        result = updated = folder.result(case)
-        if isinstance(updated, Result) and updated.trials:
-            problem, command = updated.problem, case.get("command")
-            for tiling in measured[problem.op, problem.case]:
-                runs = by_tiling.get(tiling_id(problem, tiling), ())
-                if _counting(runs, command) and not updated.trial_of(tiling):
-                    updated = with_trial_of(updated, tiling)
-            updated = _with_times(updated, by_tiling, command)
-            if updated != result:
-                folder.save(case["key"], to_record(judged(updated)))
+        if isinstance(result := folder.result(case), Result) and result.trials:
+            earlier_tilings = measured[result.problem.op, result.problem.case]
+            evidence = _with_times(result, earlier_tilings, by_tiling, case.get("command"))
+            if evidence != Evidence.behind(result):
+                judged = replace(judge(evidence, Depth.STANDARD), version=result.version)
+                folder.save(case["key"], to_record(judged), journal(judged))
 
 
 def _with_times(
-    result: Result, by_tiling: Mapping[str, Sequence[Measurement]], command: str | None
-) -> Result:
-    trials, slow = [], 0
-    for trial in result.trials:
-        runs = _counting(by_tiling.get(tiling_id(result.problem, trial.tiling), ()), command)
-        slow += any(run.throttled for run in runs)
-        times_us = tuple(time_us for run in runs for time_us in run.times_us)
-        # A time that the search itself took stays, even if its measurer stored nothing.
-        trials.append(_timed(trial, times_us) if times_us or not command else trial)
+    result: Result,
+    earlier: Iterable[AnyTiling],
+    by_tiling: Mapping[str, Sequence[Measurement]],
+    command: str | None,
+) -> Evidence:
+    def runs_of(tiling: AnyTiling) -> list[Measurement]:
+        runs = by_tiling.get(tiling_id(result.problem, tiling), ())
+        counting = [run for run in runs if run.times_us and run.command in (None, command)]
+        return [run for run in counting if not run.throttled] or counting
+
+    def with_runs(trial: Trial) -> Trial:
+        times_us = tuple(time_us for run in runs_of(trial.tiling) for time_us in run.times_us)
+        if command and not times_us:  # a time that the search itself took stays
+            return trial
+        recovered = times_us and trial.is_barred_for(Ground.UNMEASURED)
+        return replace(trial, measured_us=times_us, bar=None if recovered else trial.bar)
+
+    joining = (tiling for tiling in earlier if runs_of(tiling) and not result.trial_of(tiling))
+    trials = tuple(map(with_runs, _joined_by(result, joining)))
     notes = {topic: note for topic, note in result.notes.items() if topic != "clock"}
-    if slow:
+    if slow := sum(any(run.throttled for run in runs_of(trial.tiling)) for trial in trials):
         notes["clock"] = f"{slow} of its tilings ran only below the rated frequency: measure again"
-    return replace(result, trials=tuple(trials), notes=notes)
+    return replace(Evidence.behind(result), trials=trials, notes=notes)
 
 
-def _counting(runs: Sequence[Measurement], command: str | None) -> list[Measurement]:
-    timed = [run for run in runs if run.times_us and run.command in (None, command)]
-    return [run for run in timed if not run.throttled] or timed
-
-
-def _timed(trial: Trial, times_us: tuple[float, ...]) -> Trial:
-    recovered = times_us and (trial.barred or "").startswith(UNMEASURED)
-    return replace(trial, measured_us=times_us, barred=None if recovered else trial.barred)
+def _joined_by(result: Result, tilings: Iterable[AnyTiling]) -> list[Trial]:
+    """The trials, and one more for each tiling that is legal here and within the limits."""
+    problem, trials = result.problem, list(result.trials)
+    for tiling in tilings:
+        with suppress(TilingError, KernelFault):
+            problem.tiling(**problem.knobs_of(tiling))
+            trial = timed(Limits(problem, result.settings), tiling, trials[-1].number + 1)
+            trials += [] if trial.bar else [trial]
+    return trials

@@ -1,35 +1,53 @@
 """The winner's check: from its bytes, for bounds on every core, and for values against NumPy."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from autotune.core.keywords import describe
 from autotune.core.problem import AnyTiling, Problem
+from autotune.core.result import Depth
 from cost_models.cost import Cost
-from cost_models.errors import KernelFault
-
-# A value run within both limits takes well under a second.
-_QUICK_INSTRUCTIONS = 25_000
-_QUICK_BYTES = 48 * 2**20
+from cost_models.emulator.run import check_fits_memory
+from cost_models.errors import CaseError, KernelFault
 
 
-def check(problem: Problem, tiling: AnyTiling, *, seed: int = 0, whole: bool = False) -> str:
-    """Say how the values were checked, or raise `KernelFault`."""
+class Check(NamedTuple):
+    """One that passed."""
+
+    depth: Depth
+    summary: str
+
+
+class _Size(NamedTuple):
+    instructions: int
+    size_bytes: int
+
+
+# Value runs that take a few hundredths of a second, and well under a second.
+_BRIEF, _QUICK = _Size(1000, 2**20), _Size(25_000, 48 * 2**20)
+NOT_RUN = Check(Depth.NONE, "not run, since the vendor's own tiling is kept")
+
+
+def check(
+    problem: Problem, tiling: AnyTiling, depth: Depth = Depth.STANDARD, seed: int = 0
+) -> Check:
+    """Check to this depth or, if that costs no more, deeper. A failure raises `KernelFault`."""
     shipped = decoded(problem, tiling)
-    cost = problem.emulate(shipped, every_core=True)
-    small = problem
-    if not whole and not is_quick(problem, cost):
-        knobs = problem.knobs_of(tiling)
-        template = problem.template(knobs["template"])
-        for case, fewer in template.smaller(problem.case, problem.chip, knobs):
-            small = problem.with_case(case)
-            shipped = decoded(small, template.tiling(case, problem.chip, fewer))
-            if is_quick(small, small.emulate(shipped)):
+    cost = problem.emulate(shipped, every_core=depth is Depth.STANDARD)
+    small, size = problem, _BRIEF if depth is Depth.BRIEF else _QUICK
+    if depth is not Depth.WHOLE and not is_quick(problem, cost, size):
+        steps = list(_smaller(problem, tiling))
+        for small, shipped in steps[-1:] if depth is Depth.BRIEF else steps:
+            if (small, shipped) == steps[-1] or is_quick(small, small.emulate(shipped)):
                 break
     if wrong := mismatch(small, shipped, seed):
         raise KernelFault(f"the value check failed on {describe(small.case)}: {wrong}")
     if small is problem:
-        return "passed on the whole case"
-    return f"passed on a smaller case with the same tiles: {describe(small.case)}"
+        return Check(Depth.WHOLE, "passed on the whole case")
+    passed = f"passed on a smaller case with the same tiles: {describe(small.case)}"
+    return Check(depth, passed + ("; export checks it further" if depth is Depth.BRIEF else ""))
 
 
 def decoded(problem: Problem, tiling: AnyTiling) -> AnyTiling:
@@ -44,11 +62,25 @@ def decoded(problem: Problem, tiling: AnyTiling) -> AnyTiling:
 
 def mismatch(problem: Problem, tiling: AnyTiling, seed: int = 0) -> str | None:
     """How a value run on random inputs differs from NumPy, or None."""
-    inputs = problem.case.random_inputs(np.random.default_rng(seed))
-    return problem.case.mismatch(inputs, problem.emulate(tiling, inputs).outputs or ())
+    check_fits_memory(problem.launch(tiling))
+    try:
+        inputs = problem.case.random_inputs(np.random.default_rng(seed))
+        return problem.case.mismatch(inputs, problem.emulate(tiling, inputs).outputs or ())
+    except MemoryError:
+        raise CaseError(f"too little memory for a value run of {describe(problem.case)}") from None
 
 
-def is_quick(problem: Problem, cost: Cost) -> bool:
+def is_quick(problem: Problem, cost: Cost, size: _Size = _QUICK) -> bool:
     held = sum(tensor.size_bytes for tensor in problem.case.inputs + problem.case.outputs)
     moved = cost.counts["load_bytes"] + cost.counts["store_bytes"]
-    return cost.counts["issued"] <= _QUICK_INSTRUCTIONS and max(held, moved / 4) <= _QUICK_BYTES
+    return cost.counts["issued"] <= size.instructions and max(held, moved / 4) <= size.size_bytes
+
+
+def _smaller(problem: Problem, tiling: AnyTiling) -> Iterator[tuple[Problem, AnyTiling]]:
+    """Ever smaller cases. An illegal one is passed over, as its failure would prove nothing."""
+    knobs = problem.knobs_of(tiling)
+    template, chip = problem.template(knobs["template"]), problem.chip_for(knobs)
+    for case, fewer in template.smaller(problem.case, chip, knobs):
+        small, fitted = problem.with_case(case), {**knobs, **fewer}
+        if not small.broken_rule(template, fitted):
+            yield small, decoded(small, template.tiling(case, chip, fitted))

@@ -4,15 +4,13 @@ from typing import Any
 
 import numpy as np
 from optuna import Study
-from optuna.distributions import BaseDistribution, FloatDistribution
+from optuna.distributions import BaseDistribution
 from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial, TrialState
 
-from autotune.search.space import Point, Space, Table, octaves
+from autotune.search.space import UNIT, Point, Space, Table
 from cost_models.tensors import Array
 from operators.knobs import row_hashes
-
-UNIT = FloatDistribution(0, 1)
 
 _SHORTLIST = 600
 """From each template, this many of the best tilings and as many winners of distinct cells."""
@@ -20,6 +18,8 @@ _CONTENDING = 1.5
 _MODEL_ERROR = 0.15
 """How much better than predicted a tiling unlike any tried might turn out."""
 _UNLIKE_OCTAVES = 3.0
+_LEAST_EVIDENCE = 5
+_UNSEEN_SPREAD = 4
 _PER_CHANGE = 5e-4
 """Breaks ties towards the tiling that changes the fewest of the baseline's knobs."""
 
@@ -38,6 +38,8 @@ class GuidedSampler(BaseSampler):
             for number, table in enumerate(space.tables)
         ]
         self._learnt = 0
+        self._timed_us: list[tuple[float, float]] = []
+        """Each trial's analytic time, and its own."""
 
     def infer_relative_search_space(
         self, study: Study, trial: FrozenTrial
@@ -47,17 +49,37 @@ class GuidedSampler(BaseSampler):
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
+        self._learn(study)
+        exploring = self._learnt <= self._diverse_trials
+        # The first proposal is the model's own best, with the fewest changes.
+        optimism = 0 if self._learnt == 1 else _MODEL_ERROR if exploring else _MODEL_ERROR / 10
+        hopes = [each.best_hope(optimism, near_best=not exploring) for each in self._lists]
+        table = hopes.index(min(hopes))
+        return self._space.encode(Point(table, hopes[table][1]))
+
+    def hope_us(self, study: Study) -> float:
+        """The least time that an untried tiling can be hoped to take, by the model's errors so far.
+
+        A model that has been exact is believed. One that has not may be as wrong as it has ever
+        been, and more so while the trials are too few to show the whole spread of its errors.
+        """
+        self._learn(study)
+        if len(self._timed_us) < _LEAST_EVIDENCE:
+            return 0
+        predicted_us, timed_us = np.array(self._timed_us).T
+        errors = (timed_us / predicted_us)[predicted_us <= predicted_us.min() * _CONTENDING]
+        low, high = errors.min(initial=1), errors.max(initial=1)
+        unseen = _UNSEEN_SPREAD * (high - low) / len(errors)
+        return float(min(each.untried_us for each in self._lists) * low * (1 - unseen))
+
+    def _learn(self, study: Study) -> None:
         ended = study.get_trials(deepcopy=False, states=(TrialState.COMPLETE, TrialState.FAIL))
         for new in ended[self._learnt :]:
             point = Point(*new.user_attrs["point"])
             self._lists[point.table].learn(point.row, new.value)
+            if new.value:
+                self._timed_us.append((self._space.time_us(point), new.value))
         self._learnt = len(ended)
-        exploring = len(ended) <= self._diverse_trials
-        # The first proposal is the model's own best, with the fewest changes.
-        optimism = 0 if len(ended) == 1 else _MODEL_ERROR if exploring else _MODEL_ERROR / 10
-        hopes = [each.best_hope(optimism, near_best=not exploring) for each in self._lists]
-        table = hopes.index(min(hopes))
-        return self._space.encode(Point(table, hopes[table][1]))
 
     def sample_independent(
         self,
@@ -77,17 +99,21 @@ class _Shortlist:
         values = table.values[self._rows]
         changes = (values != table.values[0]).sum(axis=1) if has_baseline else 0
         self._predicted_us = table.time_us[self._rows] * (1 + _PER_CHANGE * changes)
-        self._places = octaves(values)
+        self._places = table.places(self._rows)
         self._error = np.ones(len(values))
         self._from_tried = np.full(len(values), np.inf)
         self._from_best, self._best_us = np.zeros(len(values)), np.inf
+
+    @property
+    def untried_us(self) -> float:
+        return float(self._predicted_us.min())
 
     def learn(self, row: int, time_us: float | None) -> None:
         """A trial that failed has no time, and teaches only that it is done."""
         self._predicted_us[self._rows == row] = np.inf
         if time_us is None:
             return
-        distances = np.abs(self._places - octaves(self._table.values[row])).sum(axis=1)
+        distances = self._table.distances(row, self._places)
         self._error[distances < self._from_tried] = time_us / self._table.time_us[row]
         self._from_tried = np.minimum(self._from_tried, distances)
         if time_us < self._best_us:
@@ -108,7 +134,7 @@ def _worth_a_trial(table: Table, at_least: int) -> Array:
     enough = np.partition(table.time_us, min(count, len(table.time_us)) - 1)[:count].max()
     rows = np.flatnonzero(table.time_us <= max(enough, table.time_us.min() * _CONTENDING))
     rows = rows[np.argsort(table.time_us[rows], kind="stable")]
-    cells = row_hashes(octaves(table.values[rows]).astype(np.int64))
+    cells = row_hashes(table.places(rows).astype(np.int64))
     winners = np.sort(np.unique(cells, return_index=True)[1])
     chosen: Array = rows[np.union1d(np.arange(min(count, len(rows))), winners[:count])]
     return chosen

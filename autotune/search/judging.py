@@ -1,11 +1,17 @@
 """From a case's trials to its winner, range and verdict."""
 
 import math
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
-from autotune.core.result import Result, Sensitivity, Trial, changed_knobs
-from autotune.search.checking import check
+from optuna.samplers import BaseSampler
+
+from autotune.core.problem import AnyTiling, Problem
+from autotune.core.result import Depth, Result, Sensitivity, Verdict, changed_knobs
+from autotune.core.settings import Settings
+from autotune.core.trial import Bar, Basis, Ground, Trial
+from autotune.search.checking import NOT_RUN, Check, check
 from autotune.search.numerics import Numerics, too_inexact
 from autotune.search.ranges import spreads
 from cost_models.errors import TilingError
@@ -18,50 +24,115 @@ CLEAR_GAIN = 1.10
 FINALISTS = 6
 
 
+@dataclass(frozen=True)
+class Evidence:
+    """All that a verdict rests on."""
+
+    problem: Problem
+    settings: Settings
+    heuristic: AnyTiling | None
+    vendor_crash: str | None
+    notes: Mapping[str, str]
+    trials: tuple[Trial, ...] = ()
+    """The baseline's comes first. There are none if no tiling computes the case."""
+    space_size: int = 0
+    sampler: BaseSampler | None = None
+    checks: Mapping[AnyTiling, Check] = field(default_factory=dict)
+    """Those that are already done."""
+
+    @staticmethod
+    def behind(result: Result) -> "Evidence":
+        checks = {}
+        if result.tuned and result.value_check:
+            checks[result.tuned] = Check(result.check_depth, result.value_check)
+        known = result.problem, result.settings, result.heuristic, result.vendor_crash, result.notes
+        return Evidence(*known, result.trials, result.space_size, checks=checks)
+
+    @property
+    def vendor_is_sound(self) -> bool:
+        return self.heuristic is not None and not (self.heuristic.fault or self.heuristic.hazard)
+
+
 class _Choice(NamedTuple):
     trial: Trial
     speedup_range: tuple[float, float] = (1.0, 1.0)
     depends_on: Sensitivity | None = None
+    numerics: Mapping[str, Any] | None = None
 
 
-def judged(result: Result) -> Result:
-    """The result with its winner chosen and checked. Measurements decide, if there are any."""
-    problem, settings, baseline = result.problem, result.settings, result.trials[0]
-    result = replace(result, basis=_basis(result))
-    numerics = Numerics(problem, baseline.tiling, settings.seed)
-    while True:
-        winner, speedup_range, depends_on = _choose(result)
-        comparison = numerics.compare(winner.tiling)
-        if not (comparison and (barred := too_inexact(comparison))):
-            break
-        trials = (replace(t, barred=barred) if t is winner else t for t in result.trials)
-        result = replace(result, trials=tuple(trials))
-    result = replace(
-        result,
+def judge(evidence: Evidence, depth: Depth) -> Result:
+    """Choose a winner and check it to this depth. Measurements decide, if there are any."""
+    problem = evidence.problem
+    given: dict[str, Any] = {
+        "problem": problem,
+        "settings": evidence.settings,
+        "heuristic": evidence.heuristic,
+        "vendor_crash": evidence.vendor_crash,
+        "name": problem.name,
+    }
+    if not evidence.trials:
+        return Result(**given, verdict=Verdict.UNSUPPORTED, notes=evidence.notes)
+    basis = _basis(evidence.trials)
+    trials, choice = _exact_choice(evidence, basis)
+    baseline, winner = trials[0], choice.trial
+    checked = _checked(evidence, winner.tiling, depth)
+    return Result(
+        **given,
+        verdict=_verdict(evidence, choice, basis),
+        baseline=baseline.tiling,
         tuned=winner.tiling,
-        speedup_range=speedup_range,
-        depends_on=depends_on,
-        numerics=comparison,
-        notes=_notes(result, winner),
-        value_check=check(problem, winner.tiling, seed=settings.seed, whole=settings.full_check),
+        trials=trials,
+        basis=basis,
+        speedup_range=choice.speedup_range,
+        depends_on=choice.depends_on,
+        numerics=choice.numerics,
+        value_check=checked.summary,
+        check_depth=checked.depth,
+        notes=_notes(evidence, winner, basis),
+        space_size=evidence.space_size,
     )
-    return replace(result, verdict=_verdict(result.speedup or 1, speedup_range[0], result))
 
 
-def _basis(result: Result) -> str:
+def _basis(trials: Sequence[Trial]) -> Basis:
     """Measurements decide once they compare something: the baseline and a rival, if it has one."""
-    baseline, *others = result.trials
-    rivals = [trial for trial in others if not trial.barred]
+    baseline, *others = trials
+    rivals = [trial for trial in others if not trial.bar]
     compared = baseline.measured_us and (not rivals or any(t.measured_us for t in rivals))
-    return "measured" if compared else "predicted"
+    return Basis.MEASURED if compared else Basis.PREDICTED
 
 
-def _notes(result: Result, winner: Trial) -> dict[str, str]:
-    """The result's notes, with what its measurements leave open."""
-    notes = {topic: note for topic, note in result.notes.items() if topic != "measurements"}
-    baseline = result.trials[0]
-    if result.basis == "predicted":
-        if any(trial.measured_us for trial in result.trials):
+def _exact_choice(evidence: Evidence, basis: Basis) -> tuple[tuple[Trial, ...], _Choice]:
+    """The first choice that rounds well enough, and the trials with those before it barred."""
+    problem, trials = evidence.problem, evidence.trials
+    numerics = Numerics(problem, trials[0].tiling, evidence.settings.seed)
+    while (choice := _choose(problem, trials, basis)).trial is not trials[0]:
+        comparison = numerics.compare(choice.trial.tiling)
+        if not (comparison and (reason := too_inexact(comparison))):
+            return trials, choice._replace(numerics=comparison)
+        bar = Bar(Ground.INEXACT, reason)
+        trials = tuple(replace(t, bar=bar) if t is choice.trial else t for t in trials)
+    return trials, choice
+
+
+def _checked(evidence: Evidence, winner: AnyTiling, depth: Depth) -> Check:
+    if evidence.settings.full_check:
+        depth = Depth.WHOLE
+    elif evidence.vendor_is_sound and winner == evidence.heuristic:
+        return NOT_RUN
+    done = evidence.checks.get(winner, NOT_RUN)
+    if done.depth >= depth:
+        return done
+    return check(evidence.problem, winner, depth, evidence.settings.seed)
+
+
+def _notes(evidence: Evidence, winner: Trial, basis: Basis) -> dict[str, str]:
+    """The case's notes, with what its limits did and what its measurements leave open."""
+    notes = {topic: note for topic, note in evidence.notes.items() if topic != "measurements"}
+    baseline = evidence.trials[0]
+    if baseline.is_barred_for(Ground.OUTSIDE_LIMITS):
+        notes["limits"] = f"the vendor's tiling {baseline.barred}; the best within them wins"
+    if basis is Basis.PREDICTED:
+        if any(trial.measured_us for trial in evidence.trials):
             missing = "another tiling" if baseline.measured_us else "the vendor's tiling"
             notes["measurements"] = f"they decide nothing until {missing} is measured too"
     elif winner is not baseline and min(len(t.measured_us) for t in (baseline, winner)) == 1:
@@ -69,37 +140,39 @@ def _notes(result: Result, winner: Trial) -> dict[str, str]:
     return notes
 
 
-def _verdict(speedup: float, low: float, result: Result) -> str:
-    if result.vendor_problem:
-        return "repaired"
+def _verdict(evidence: Evidence, choice: _Choice, basis: Basis) -> Verdict:
+    baseline = evidence.trials[0]
+    before_us, after_us = baseline.time_us(basis), choice.trial.time_us(basis)
+    speedup = before_us / after_us if before_us and after_us else 1
+    if not evidence.vendor_is_sound:
+        return Verdict.REPAIRED
     if speedup < LEAST_GAIN:
-        return "tie"
-    return "faster" if speedup >= CLEAR_GAIN and low >= LEAST_GAIN else "uncertain"
+        return Verdict.LIMITED if baseline.is_barred_for(Ground.OUTSIDE_LIMITS) else Verdict.TIE
+    is_clear = speedup >= CLEAR_GAIN and choice.speedup_range[0] >= LEAST_GAIN
+    return Verdict.FASTER if is_clear else Verdict.UNCERTAIN
 
 
-def _choose(result: Result) -> _Choice:
+def _choose(problem: Problem, trials: Sequence[Trial], basis: Basis) -> _Choice:
     """Of the trials near the best that hold up best, the one nearest the baseline."""
-    baseline, basis = result.trials[0], result.basis
-    times = {t: time for t in result.trials if not t.barred and (time := t.time_us(basis))}
+    baseline, is_predicted = trials[0], basis is Basis.PREDICTED
+    times = {t: time for t in trials if not t.bar and (time := t.time_us(basis))}
     if not times:
         raise TilingError(
-            f"no tiling can win: the baseline {baseline.barred}, and so is every other"
+            f"no tiling can win: the baseline {baseline.barred}, and no other keeps them"
         )
-    if not baseline.barred:  # then it stays, unless another is clearly faster
+    if not baseline.bar:  # then it stays, unless another is clearly faster
         gains = (t for t in times if times[baseline] / times[t] >= LEAST_GAIN)
-        times = {
-            t: times[t] for t in gains if basis == "predicted" or _measured(baseline, t)[0] > 1
-        }
+        times = {t: times[t] for t in gains if is_predicted or _measured(baseline, t)[0] > 1}
         if not times:
             return _Choice(baseline)
     best_us = min(times.values())
     near = [trial for trial in times if times[trial] <= best_us * NEAR_BEST]
-    near = sorted(near, key=lambda trial: (*distance(baseline, trial), times[trial]))[:FINALISTS]
-    if basis == "measured":
-        choices = [_Choice(trial, _measured(baseline, trial)) for trial in near]
-    else:
-        priced = zip(near, spreads(result.problem, baseline, near), strict=True)
+    near.sort(key=lambda trial: (*distance(problem, baseline, trial), times[trial]))
+    if is_predicted:
+        priced = zip(near, spreads(problem, baseline, near[:FINALISTS]), strict=False)
         choices = [_Choice(trial, (low, high), why) for trial, (low, high, why) in priced]
+    else:
+        choices = [_Choice(trial, _measured(baseline, trial)) for trial in near[:FINALISTS]]
     safest = max(choice.speedup_range[0] for choice in choices)
     return next(choice for choice in choices if choice.speedup_range[0] * NEAR_BEST >= safest)
 
@@ -110,8 +183,15 @@ def _measured(baseline: Trial, trial: Trial) -> tuple[float, float]:
     return min(before) / max(after), max(before) / min(after)
 
 
-def distance(before: Trial, after: Trial) -> tuple[bool, int, float]:
-    """The fewer and smaller the changes, the easier a tiling is to review."""
-    changes = changed_knobs(before.tiling, after.tiling)
-    ratios = ((new + 1) / (old + 1) for old, new in changes.values() if isinstance(old, int))
+def distance(problem: Problem, before: Trial, after: Trial) -> tuple[bool, int, float]:
+    """The fewer and smaller the changes, the easier a tiling is to review.
+
+    A knob that is no amount has changed or not, and counts as an amount that doubles.
+    """
+    changes, amounts = changed_knobs(before.tiling, after.tiling), problem.amounts(after.tiling)
+    ratios = (
+        (new + 1) / (old + 1) if name in amounts else 2
+        for name, (old, new) in changes.items()
+        if isinstance(old, int)
+    )
     return "template" in changes, len(changes), sum(abs(math.log(ratio)) for ratio in ratios)

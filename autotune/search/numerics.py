@@ -8,6 +8,7 @@ import numpy as np
 
 from autotune.core.keywords import describe
 from autotune.core.problem import AnyTiling, Problem
+from cost_models.emulator.run import check_fits_memory
 
 _WORSE_THAN_VENDOR = 10
 
@@ -28,9 +29,11 @@ class Numerics:
         choices = [problem.knobs_of(self._baseline), problem.knobs_of(tiling)]
         case, fitted = rounding.probe(problem.case, chip, choices)
         probe, errors = problem.with_case(case), []
-        for knobs in fitted:
-            key = probe, probe.template(knobs["template"]).tiling(case, chip, knobs)
+        for chosen, knobs in zip(choices, fitted, strict=True):
+            template = probe.template(knobs["template"])
+            key = probe, template.tiling(case, problem.chip_for(chosen), knobs)
             if key not in self._errors:
+                check_fits_memory(probe.launch(key[1]))
                 inputs = rounding.inputs(case, np.random.default_rng(self._seed))
                 outputs = probe.emulate(key[1], inputs).outputs or ()
                 self._errors[key] = rounding.errors(case, inputs, outputs)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from autotune.core.problem import AnyTiling, Problem
-from autotune.core.result import Sensitivity, Trial
+from autotune.core.result import Sensitivity
+from autotune.core.trial import Trial
 from cost_models.chip import CALIBRATED, Chip, Rates
 from cost_models.tensors import Array
 

@@ -1,18 +1,23 @@
 """The legal tilings of a problem, as one table for each template, priced by the analytic model."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from optuna.distributions import FloatDistribution
 
-from autotune.core import limits
-from autotune.core.problem import AnyTiling, Problem
-from autotune.core.settings import Settings
+from autotune.core.limits import Limits
+from autotune.core.problem import UB_KNOB, AnyTiling
+from cost_models.errors import TilingError
 from cost_models.tensors import Array
-from operators.knobs import Knobs, row_hashes, select, size_of
-from operators.space import AnyTemplate, as_rows, knobs_in, legal_rows
+from operators.knobs import Knobs, row_hashes, size_of
+from operators.space import AnyTemplate, as_rows, knobs_in
+
+UNIT = FloatDistribution(0, 1)
+"""Each axis of the cube."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +28,23 @@ class Table:
     time_us: Array
 
     @cached_property
-    def places(self) -> Array:
-        return octaves(self.values).astype(np.float32)
+    def _is_amount(self) -> Array:
+        return np.array([knob.kind.is_amount for knob in self.template.knobs])
+
+    def places(self, rows: Array | slice | int) -> Array:
+        """Where tilings lie: an amount in octaves, and any other knob as its value."""
+        values = self.values[rows]
+        return np.where(self._is_amount, np.log2(values + 0.5), values)
+
+    def distances(self, row: int, places: Array | None = None) -> Array:
+        """In octaves, from a row to these places or all. Two orders or axes are one apart."""
+        gaps = np.abs((self._all_places if places is None else places) - self.places(row))
+        total: Array = np.where(self._is_amount, gaps, gaps > 0).sum(axis=1)
+        return total
+
+    @cached_property
+    def _all_places(self) -> Array:
+        return self.places(slice(None))
 
     def knobs(self, row: int) -> dict[str, Any]:
         return knobs_in(self.template, self.values[row])
@@ -35,14 +55,6 @@ class Point(NamedTuple):
     row: int
 
 
-def legal_chunks(problem: Problem, template: AnyTemplate, settings: Settings) -> Iterator[Knobs]:
-    chip = limits.capped_chip(problem.chip, settings)
-    tables = (limits.clamped(table, settings) for table in template.space(problem.case, chip))
-    for chunk in legal_rows(problem.case, chip, template, tables):
-        if (allowed := limits.within_limits(problem, template, chunk, settings)).any():
-            yield chunk if allowed.all() else select(chunk, allowed)
-
-
 class Space:
     """All tables, and their map onto a unit cube in which Optuna's samplers search.
 
@@ -50,22 +62,20 @@ class Space:
     earlier knobs leave, so every point of the cube is a legal tiling.
     """
 
-    def __init__(
-        self, problem: Problem, baseline_knobs: Mapping[str, Any], settings: Settings
-    ) -> None:
-        self._problem = problem
-        self._chip = replace(
-            problem.chip, ub_bytes=limits.capped_chip(problem.chip, settings).ub_bytes
-        )
+    def __init__(self, limits: Limits, baseline: AnyTiling) -> None:
+        """The baseline's knobs have a row even if they are outside the limits."""
+        self.limits, self.baseline_tiling, problem = limits, baseline, limits.problem
+        is_capped = limits.chip.ub_bytes < problem.chip.ub_bytes
+        self._room = {UB_KNOB: limits.chip.ub_bytes} if is_capped else {}
         self.tables: list[Table] = []
-        allowed = limits.allowed_templates(problem, settings)
+        first = problem.knobs_of(baseline)
         for template in problem.operator.templates:
-            chunks = list(legal_chunks(problem, template, settings)) if template in allowed else []
-            if template.name == baseline_knobs["template"]:
-                chunks.insert(0, {knob.name: baseline_knobs[knob.name] for knob in template.knobs})
+            chunks = list(limits.tables(template))
+            if template.name == first["template"]:
+                chunks.insert(0, {knob.name: first[knob.name] for knob in template.knobs})
                 self.baseline = Point(len(self.tables), 0)
             if chunks:
-                self.tables.append(_priced(problem, template, chunks))
+                self.tables.append(self._priced(template, chunks))
         names = (knob.name for table in self.tables for knob in table.template.knobs)
         self.axes = ("template", *dict.fromkeys(names))
         self._known: dict[tuple[int, tuple[int, ...]], tuple[Array, Array]] = {}
@@ -74,14 +84,13 @@ class Space:
         return sum(len(table.values) for table in self.tables)
 
     def knobs(self, point: Point) -> dict[str, Any]:
-        return self.tables[point.table].knobs(point.row)
+        return self._room | self.tables[point.table].knobs(point.row)
 
     def tiling(self, point: Point) -> AnyTiling:
-        """Some templates size their buffers by the chip, so they are built for the cap on UB."""
-        problem, knobs = self._problem, self.knobs(point)
-        if point == self.baseline:
-            return problem.tiling(**knobs)
-        return self.tables[point.table].template.tiling(problem.case, self._chip, knobs)
+        """Under a cap on UB, the baseline's knobs may give another tiling, or none."""
+        with suppress(*[TilingError] * (point == self.baseline)):
+            return self.limits.problem.tiling(**self.knobs(point))
+        return self.baseline_tiling
 
     def time_us(self, point: Point) -> float:
         return float(self.tables[point.table].time_us[point.row])
@@ -123,16 +132,12 @@ class Space:
             rows = rows[values[rows, depth - 1] == chosen[-1]]
         return rows, np.unique(values[rows, depth]) if depth < values.shape[1] else rows
 
-
-def _priced(problem: Problem, template: AnyTemplate, chunks: list[Knobs]) -> Table:
-    """The chunks as one table, in their order, with each tiling once."""
-    rows = np.concatenate([as_rows(template, chunk) for chunk in chunks])
-    times = [np.broadcast_to(problem.price_us(template, chunk), size_of(chunk)) for chunk in chunks]
-    first = np.sort(np.unique(row_hashes(rows), return_index=True)[1])
-    return Table(template, rows[first], np.concatenate(times)[first])
-
-
-def octaves(values: Array) -> Array:
-    """Knob values on the scale in which tilings are near or far."""
-    scaled: Array = np.log2(values + 0.5)
-    return scaled
+    def _priced(self, template: AnyTemplate, chunks: list[Knobs]) -> Table:
+        """The chunks as one table, in their order, with each tiling once."""
+        price_us = self.limits.problem.price_us
+        rows = np.concatenate([as_rows(template, chunk) for chunk in chunks])
+        times = [
+            np.broadcast_to(price_us(template, {**self._room, **c}), size_of(c)) for c in chunks
+        ]
+        first = np.sort(np.unique(row_hashes(rows), return_index=True)[1])
+        return Table(template, rows[first], np.concatenate(times)[first])

@@ -18,27 +18,31 @@ from typing import Any
 import filelock
 
 from autotune.core.problem import Problem
-from autotune.core.result import Failure, Result, Results
+from autotune.core.result import Failure, Findings, Result
 from autotune.core.settings import Settings
 from autotune.core.version import VERSION
 from autotune.store import records
 from autotune.store.files import PARTIAL, write_whole
 from autotune.store.records import DAMAGED, FORMAT_VERSION, Record
 from cost_models.errors import AutotuneError
+from operators.registry import AnyOperator
 
 _FORMAT = "ascend-autotune study"
 _LOCK = ".autotune.lock"
 _UNFINISHED = "not tuned yet: run the same tune command again"
 
 
-def case_key(problem: Problem, settings: Settings, measure_command: str | None = None) -> str:
-    how = records.settings_record(settings), measure_command, VERSION
-    return records.digest(problem.op, problem.keywords, problem.l2, problem.chip.to_record(), *how)
+def case_key(problem: Problem, settings: Settings, *others: str | None) -> str:
+    """`others` are digests of what else a result depends on, such as its operator's code."""
+    where = problem.op, problem.keywords, problem.l2, problem.chip.to_record()
+    return records.digest(*where, records.settings_record(settings), VERSION, *others)
 
 
 @dataclass(frozen=True)
 class Folder:
     path: Path
+    operators: tuple[AnyOperator, ...] = ()
+    """Those of its cases that are not installed."""
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -115,18 +119,31 @@ class Folder:
         record = self._record(case["key"]) if "key" in case else None
         if record is None:
             return Failure(case["name"], case.get("reason", _UNFINISHED), case["count"])
-        return records.from_record(record | {"name": case["name"], "count": case["count"]})
+        if "failed_check" in record:
+            return Failure(case["name"], record["failed_check"], case["count"])
+        listed = {"name": case["name"], "count": case["count"]}
+        return records.from_record(record | listed, self.operators)
+
+    def remember_check(self, result: Result, outcome: Result | Failure) -> None:
+        """Store how a further check of a result ended, unless the folder now has another."""
+        with self.writing():
+            case = next((case for case in self.cases if case["name"] == result.name), {})
+            if not (record := self._record(case.get("key", ""))) or self.result(case) != result:
+                return
+            if isinstance(outcome, Failure):
+                self.save(case["key"], record | {"failed_check": outcome.reason})
+            else:
+                del record["check_depth"]
+                self.save(case["key"], record | records.check_record(outcome))
 
     def earlier_results(self) -> Iterator[Result]:
         """Those that are no longer listed, since the workload or the settings changed."""
         listed = {case.get("key") for case in self.cases}
         keys = sorted({path.stem for path in (self.path / "cases").glob("*.json")} - listed)
-        return (records.from_record(record) for record in map(self._record, keys) if record)
+        return (records.from_record(r, self.operators) for r in map(self._record, keys) if r)
 
-    def results(self) -> Results:
-        found = [self.result(case) for case in self.cases]
-        failed = tuple(each for each in found if isinstance(each, Failure))
-        return Results(tuple(each for each in found if isinstance(each, Result)), failed)
+    def results(self) -> Findings:
+        return Findings.of(map(self.result, self.cases))
 
     def _record(self, key: str) -> Record | None:
         path = self.path / "cases" / f"{key}.json"
@@ -144,9 +161,8 @@ class Folder:
         return self._journal(key).stat().st_size if self._journal(key).exists() else None
 
 
-def read_results(path: str | Path) -> Results:
+def read_results(path: Path) -> Findings:
     """The results in a study folder or a JSON export."""
-    path = Path(path)
     if not path.exists():
         raise AutotuneError(f"{path} does not exist: give a study folder or a JSON export")
     try:

@@ -1,36 +1,43 @@
-"""Results as JSON data and back. A study folder and a JSON export hold the same records."""
+"""Results as JSON data and back. A study folder and a JSON export hold the same records.
 
-import dataclasses
+Every key is spelt out here, so that no rename elsewhere changes the format. A key that format 1
+gained after its first release is written only where it has something to say.
+"""
+
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeAlias
 
 from autotune.core.problem import AnyTiling, Problem
-from autotune.core.result import Failure, Result, Results, Sensitivity, Trial
-from autotune.core.settings import Settings
+from autotune.core.result import Depth, Failure, Findings, Result, Sensitivity, Verdict
+from autotune.core.settings import SAMPLERS, OwnSampler, Settings
+from autotune.core.trial import Bar, Basis, Ground, Trial
 from autotune.core.version import VERSION
+from autotune.store.outline import outline, stand_in
 from cost_models.chip import Chip
-from cost_models.errors import AutotuneError
+from cost_models.errors import AutotuneError, CaseError
+from operators.registry import AnyOperator, is_built_in, operator_named
+from operators.tiling import Tiling
 
 Record: TypeAlias = dict[str, Any]
 
 FORMAT_VERSION = 1
 DAMAGED = (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError)
 """What reading a torn or foreign record raises."""
-_SETTINGS = {
-    "sampler": "sampler",
-    "trials": "trials",
-    "seed": "seed",
-    "full_check": "full_check",
-    "knobs": "knobs",
-    "max_cores": "max_cores",
-    "max_ub_bytes": "max_ub_bytes",
-    "max_workspace_bytes": "max_workspace_bytes",
+_DEPTHS = {
+    "none": Depth.NONE,
+    "brief": Depth.BRIEF,
+    "standard": Depth.STANDARD,
+    "whole": Depth.WHOLE,
 }
-"""Each stored key, and the field that it fills."""
-_LAUNCH = ("tiling_key", "block_dim", "workspace_bytes")
+_GROUNDS = {
+    "limits": Ground.OUTSIDE_LIMITS,
+    "unmeasured": Ground.UNMEASURED,
+    "inexact": Ground.INEXACT,
+}
 
 
 def check_version(record: Mapping[str, Any], what: object) -> None:
@@ -47,13 +54,13 @@ def digest(*parts: object) -> str:
 
 def tiling_id(problem: Problem, tiling: AnyTiling) -> str:
     """Names one tiling of one case on one chip, wherever it is measured."""
-    launch = [getattr(tiling, name) for name in _LAUNCH]
+    launch = [tiling.tiling_key, tiling.block_dim, tiling.workspace_bytes]
     where = problem.op, problem.keywords, problem.chip.name, problem.l2
     # The letter stops a spreadsheet from taking the digits for a number.
     return "t" + digest(*where, launch, tiling.to_bytes().hex())
 
 
-def export_record(results: Results) -> Record:
+def export_record(results: Findings) -> Record:
     before_us, after_us = results.total_us
     return {
         "format_version": FORMAT_VERSION,
@@ -65,13 +72,13 @@ def export_record(results: Results) -> Record:
     }
 
 
-def from_export(record: Mapping[str, Any]) -> Results:
+def from_export(record: Mapping[str, Any]) -> Findings:
     failed = (Failure(f["name"], f["reason"], f["count"]) for f in record["failed"])
-    return Results(tuple(map(from_record, record["results"])), tuple(failed))
+    return Findings(tuple(map(from_record, record["results"])), tuple(failed))
 
 
 def to_record(result: Result) -> Record:
-    problem = result.problem
+    problem, sensitivity = result.problem, result.depends_on
 
     def full(tiling: AnyTiling | None) -> Record | None:
         if tiling is None:
@@ -88,15 +95,17 @@ def to_record(result: Result) -> Record:
         "chip": problem.chip.name,
         "l2": problem.l2,
         "count": result.count,
-        "verdict": result.verdict,
+        "verdict": str(result.verdict),
         "speedup": result.speedup,
         "speedup_range": result.speedup_range,
-        "basis": result.basis,
-        "depends_on": result.depends_on and _sensitivity_record(result.depends_on),
-        "bound_us": problem.bound_us,
-        "value_check": result.value_check,
+        "basis": str(result.basis),
+        "depends_on": sensitivity
+        and {"parameter": sensitivity.parameter, "pinned": sensitivity.pinned},
+        "bound_us": result.bound_us,
+        **check_record(result),
         "numerics": result.numerics,
         "notes": result.notes,
+        **({"vendor_crash": result.vendor_crash} if result.vendor_crash else {}),
         "heuristic": full(result.heuristic),
         "baseline": full(result.baseline),
         "tuned": full(result.tuned),
@@ -104,62 +113,82 @@ def to_record(result: Result) -> Record:
         "trials": list(map(_trial_record, result.trials)),
         "settings": settings_record(result.settings),
         "chip_spec": problem.chip.to_record(),
+        **({} if is_built_in(problem.operator) else {"operator": outline(problem.operator)}),
         "version": result.version or VERSION,
     }
 
 
-def from_record(record: Mapping[str, Any]) -> Result:
-    chip = _shared_chip(json.dumps(record["chip_spec"]))
-    problem = Problem(record["op"], chip=chip, l2=record["l2"], **record["case"])
-
-    def tiling(stored: Mapping[str, Any]) -> AnyTiling:
-        decoded = problem.decode(bytes.fromhex(stored["data"]), **{n: stored[n] for n in _LAUNCH})
-        flaws: Record = {name: stored.get(name) for name in ("fault", "hazard")}
-        choice = stored["knobs"] and tuple(stored["knobs"].items())
-        return dataclasses.replace(decoded, choice=choice, **flaws)
-
-    def trial(stored: Mapping[str, Any]) -> Trial:
-        times = stored["analytic_us"], stored["emulated_us"], tuple(stored["measured_us"])
-        return Trial(stored["number"], tiling(stored["tiling"]), *times, stored["barred"])
-
-    plain = (
-        "name",
-        "count",
-        "verdict",
-        "basis",
-        "value_check",
-        "numerics",
-        "notes",
-        "space_size",
-        "version",
-    )
+def from_record(record: Mapping[str, Any], operators: Sequence[AnyOperator] = ()) -> Result:
+    """`operators` are looked in before the installed ones."""
+    problem, sensitivity = _problem(record, operators), record["depends_on"]
     return Result(
         problem=problem,
         settings=_settings(record["settings"]),
-        trials=tuple(map(trial, record["trials"])),
+        verdict=Verdict(record["verdict"]),
+        heuristic=record["heuristic"] and _tiling(record["heuristic"], problem),
+        baseline=record["baseline"] and _tiling(record["baseline"], problem),
+        tuned=record["tuned"] and _tiling(record["tuned"], problem),
+        trials=tuple(_trial(stored, problem) for stored in record["trials"]),
+        basis=Basis(record["basis"]),
         speedup_range=record["speedup_range"] and tuple(record["speedup_range"]),
-        depends_on=record["depends_on"] and _sensitivity(record["depends_on"]),
-        heuristic=record["heuristic"] and tiling(record["heuristic"]),
-        baseline=record["baseline"] and tiling(record["baseline"]),
-        tuned=record["tuned"] and tiling(record["tuned"]),
-        **{name: record[name] for name in plain},
+        depends_on=sensitivity and Sensitivity(sensitivity["parameter"], sensitivity["pinned"]),
+        value_check=record["value_check"],
+        check_depth=_DEPTHS[record.get("check_depth", "standard")],
+        numerics=record["numerics"],
+        notes=record["notes"],
+        vendor_crash=record.get("vendor_crash", record["notes"].get("vendor")),
+        space_size=record["space_size"],
+        bound_us=record["bound_us"],
+        name=record["name"],
+        count=record["count"],
+        version=record["version"],
+    )
+
+
+def check_record(result: Result) -> Record:
+    """The part of a record that a further check rewrites."""
+    depth = _spelt(result.check_depth, _DEPTHS)
+    return {"value_check": result.value_check} | (
+        {} if result.check_depth is Depth.STANDARD else {"check_depth": depth}
     )
 
 
 def settings_record(settings: Settings) -> Record:
-    return {key: getattr(settings, name) for key, name in _SETTINGS.items()}
+    return {
+        "sampler": settings.sampler_name,
+        "trials": settings.trials,
+        "seed": settings.seed,
+        "full_check": settings.full_check,
+        "knobs": settings.knobs,
+        "max_cores": settings.max_cores,
+        "max_ub_bytes": settings.max_ub_bytes,
+        "max_workspace_bytes": settings.max_workspace_bytes,
+    }
 
 
 def _settings(record: Mapping[str, Any]) -> Settings:
-    return Settings(**{name: record[key] for key, name in _SETTINGS.items()})
+    sampler = record["sampler"]
+    return Settings(
+        sampler=sampler if sampler in SAMPLERS else OwnSampler(sampler),
+        trials=record["trials"],
+        seed=record["seed"],
+        full_check=record["full_check"],
+        knobs=record["knobs"],
+        max_cores=record["max_cores"],
+        max_ub_bytes=record["max_ub_bytes"],
+        max_workspace_bytes=record["max_workspace_bytes"],
+    )
 
 
-def _sensitivity_record(sensitivity: Sensitivity) -> Record:
-    return {"parameter": sensitivity.parameter, "pinned": sensitivity.pinned}
-
-
-def _sensitivity(record: Mapping[str, Any]) -> Sensitivity:
-    return Sensitivity(record["parameter"], record["pinned"])
+def _problem(record: Mapping[str, Any], operators: Sequence[AnyOperator]) -> Problem:
+    """With today's operator, unless that would read the case or the bytes in another way."""
+    op, stored = record["op"], record.get("operator")
+    keywords = {"chip": _shared_chip(json.dumps(record["chip_spec"])), "l2": record["l2"]}
+    for operator in (*operators, operator_named(op)):
+        if operator and operator.name == op and stored in (None, outline(operator)):
+            with suppress(*([CaseError] if stored else [])):
+                return Problem(operator, **keywords, **record["case"])
+    return Problem(stand_in(stored) if stored else op, **keywords, **record["case"])
 
 
 def _trial_record(trial: Trial) -> Record:
@@ -170,12 +199,57 @@ def _trial_record(trial: Trial) -> Record:
         "emulated_us": trial.emulated_us,
         "measured_us": trial.measured_us,
         "barred": trial.barred,
+        **({"barred_for": _spelt(trial.bar.ground, _GROUNDS)} if trial.bar else {}),
     }
 
 
+def _trial(record: Mapping[str, Any], problem: Problem) -> Trial:
+    bar = None
+    if reason := record["barred"]:
+        bar = Bar(_GROUNDS[record.get("barred_for") or _first_ground(reason)], reason)
+    times = record["analytic_us"], record["emulated_us"], tuple(record["measured_us"])
+    return Trial(record["number"], _tiling(record["tiling"], problem), *times, bar)
+
+
+def _first_ground(reason: str) -> str:
+    """The first release stored a reason alone, in one of three forms."""
+    if reason == "is outside the limits":
+        return "limits"
+    return "unmeasured" if reason.startswith("failed to be measured") else "inexact"
+
+
 def _tiling_record(tiling: AnyTiling) -> Record:
-    launch = {name: getattr(tiling, name) for name in (*_LAUNCH, "schedule_mode", "knobs")}
-    return {**launch, "data": tiling.to_bytes().hex()}
+    return {
+        "tiling_key": tiling.tiling_key,
+        "block_dim": tiling.block_dim,
+        "workspace_bytes": tiling.workspace_bytes,
+        "schedule_mode": tiling.schedule_mode,
+        "knobs": tiling.knobs,
+        "data": tiling.to_bytes().hex(),
+    }
+
+
+def _tiling(record: Mapping[str, Any], problem: Problem) -> AnyTiling:
+    decoded = problem.decode(
+        bytes.fromhex(record["data"]),
+        tiling_key=record["tiling_key"],
+        block_dim=record["block_dim"],
+        workspace_bytes=record["workspace_bytes"],
+    )
+    return Tiling(
+        decoded.tiling_key,
+        decoded.block_dim,
+        decoded.workspace_bytes,
+        decoded.struct,
+        schedule_mode=record["schedule_mode"],
+        choice=record["knobs"] and tuple(record["knobs"].items()),
+        fault=record.get("fault"),
+        hazard=record.get("hazard"),
+    )
+
+
+def _spelt(value: object, spellings: Mapping[str, object]) -> str:
+    return next(word for word, meaning in spellings.items() if meaning is value)
 
 
 @lru_cache(maxsize=64)

@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from autotune.core.result import Results
+from autotune.core.result import Findings
 from autotune.exports.text import csv_export
 from autotune.store.files import write_whole
 from autotune.views.figures.comparison import comparison
 from autotune.views.figures.style import drawing, save
 
 
-def write_overview(results: Results, folder: Path) -> Path | None:
+def write_overview(results: Findings, folder: Path) -> Path | None:
     """Returns the plot's path, unless no case has a time to draw."""
     write_whole(folder / "results.csv", csv_export(results))
     plot = folder / "comparison.png"

@@ -1,12 +1,12 @@
 """Results as text for a terminal."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
 
-from autotune.core.result import UNMEASURED, VERDICTS, Result, Results, describe_changes
+from autotune.core.result import Findings, Result, describe_changes
 from autotune.core.spelling import microseconds, spelled_knobs
+from autotune.core.trial import Basis, Ground
 from autotune.measure.accuracy import agreement
 
 _MOST_SAVERS = 10
@@ -24,7 +24,7 @@ def columns(header: Sequence[str], rows: Iterable[Sequence[object]], align: str)
     return ["  ".join(map(padded, row, widths, align)).rstrip() for row in table]
 
 
-def summary(results: Results, top: int = 0) -> str:
+def summary(results: Findings, top: int = 0) -> str:
     lines = []
     if results:
         header = ["case", "chip", "vendor us", "tuned us", "speed-up", "range", "x bound"]
@@ -42,7 +42,7 @@ def _row(result: Result) -> list[str]:
     times = [microseconds(result.baseline_us), microseconds(result.tuned_us)]
     gain = ["-"] * 4
     if result.speedup and result.speedup_range and result.tuned_us:
-        bound = result.tuned_us / result.problem.bound_us
+        bound = result.tuned_us / result.bound_us
         spread = "{:.2f}-{:.2f}".format(*result.speedup_range)
         gain = [
             f"{result.speedup:.2f}x",
@@ -62,13 +62,13 @@ def remarks(result: Result, *, brief: bool = False) -> Iterator[str]:
         yield f"vendor's tiling: {flaw}" + ("; its repair is timed" if result.baseline else "")
     if result.baseline is None:
         yield "no tiling of the vendor's kernel computes this case"
-    yield from (f"{topic}: {note}" for topic, note in result.notes.items() if topic != "vendor")
+    yield from (f"{topic}: {note}" for topic, note in result.notes.items() if note != flaw)
     if result.depends_on and not (brief and result.depends_on.pinned):
         pins = "a measurement pins" if result.depends_on.pinned else "no measurement pins"
         yield f"the gain depends most on {result.depends_on.parameter}, which {pins}"
     if result.numerics:
         yield _rounding(result)
-    if result.basis == "measured":
+    if result.basis == Basis.MEASURED:
         yield _against_prediction(result)
     if not brief and result.value_check:
         yield f"value check: {result.value_check}"
@@ -93,7 +93,7 @@ def _against_prediction(result: Result) -> str:
     error, right, apart = agreement([pairs])
     before, after = (result.trial_of(tiling) for tiling in (result.baseline, result.tuned))
     predicted = " -> ".join(microseconds(trial.emulated_us) for trial in (before, after) if trial)
-    failures = sum((trial.barred or "").startswith(UNMEASURED) for trial in result.trials)
+    failures = sum(trial.is_barred_for(Ground.UNMEASURED) for trial in result.trials)
     return (
         f"predicted {predicted} us; over {len(pairs)} measured tilings the model's median error is "
         f"{error:.1%}, and it ranks {right} of {apart} pairs right"
@@ -108,21 +108,20 @@ def _candidates(result: Result, top: int) -> list[str]:
     ranks = {trial: rank for rank, trial in enumerate(result.ranked, 1)}
     for trial in dict.fromkeys([baseline, *result.ranked[:top]]):
         roles = ["vendor"] * (trial is baseline) + ["tuned"] * (trial.tiling == result.tuned)
-        times = trial.time_us("measured"), trial.emulated_us, trial.analytic_us
+        times = trial.time_us(Basis.MEASURED), trial.emulated_us, trial.analytic_us
         knobs = spelled_knobs(trial.tiling.knobs or {})
         knobs += f" (cannot win: {trial.barred})" if trial.barred else ""
         rows.append([ranks[trial], ", ".join(roles), *map(microseconds, times), knobs])
     header = ["rank", "", "measured us", "emulated us", "analytic us", "knobs"]
-    if result.basis == "measured":
+    if result.basis == Basis.MEASURED:
         return columns(header, rows, "><>>><")
     return columns(header[:2] + header[3:], (row[:2] + row[3:] for row in rows), "><>><")
 
 
-def _totals(results: Results) -> Iterator[str]:
+def _totals(results: Findings) -> Iterator[str]:
     before, after = results.total_us
     if len(results) > 1 and after:
-        verdicts = Counter(result.verdict for result in results)
-        yield ", ".join(f"{verdicts[name]} {name}" for name in VERDICTS if verdicts[name])
+        yield ", ".join(f"{count} {verdict}" for verdict, count in results.verdicts.items())
         yield (
             f"Total, weighted by count ({results.basis}): {microseconds(before)} us -> "
             f"{microseconds(after)} us, {before / after:.2f}x"
@@ -135,6 +134,6 @@ def _totals(results: Results) -> Iterator[str]:
                 *columns(["most time saved", "count", "us", "verdict"], rows, "<>><"),
                 "",
             ]
-    if "predicted" in results.basis:
+    if Basis.PREDICTED in results.basis:
         yield "Predicted times come from an emulator, not from a card."
     yield "'x bound' is the tuned time over the bandwidth bound, which no tiling can beat."

@@ -93,6 +93,19 @@ def collect(rows: Iterable[Row], chips: Sequence[str] = (), l2: str | None = Non
     return Workload(_uniquely_named(entries.values()), others, profiled)
 
 
+def entries_of(problems: Iterable[Problem] | Mapping[str, Problem]) -> tuple[Entry, ...]:
+    """One for each problem, equal or not, under its key if it has one."""
+    named = problems.items() if isinstance(problems, Mapping) else (("", p) for p in problems)
+    entries = []
+    for name, problem in named:
+        if not isinstance(problem, Problem):
+            raise AutotuneError(f"tune takes problems or a workload's path, not {problem!r}")
+        entries.append(Entry(_name(str(name) or problem.name), 1, problem))
+        if len(entries) > MAX_CASES:
+            raise AutotuneError(f"there are over {MAX_CASES} problems, the limit: split them")
+    return _uniquely_named(entries)
+
+
 def _launches(row: Row) -> int:
     launches = whole_number("count", row.launches)
     if not 0 <= launches <= MAX_COUNT:

@@ -69,6 +69,14 @@ def record(launch: Launch, chip: Chip, *, warm: bool = False) -> Run:
     return _record(launch, chip, _global_memory(launch, None), warm, False, False)
 
 
+def check_fits_memory(launch: Launch) -> None:
+    """Refuse a value run past the limit. Whoever makes its inputs asks first."""
+    if (total := sum(launch.size_bytes.values())) > MAX_VALUE_RUN_BYTES:
+        raise CaseError(
+            f"a value run needs {total} bytes; the limit is {MAX_VALUE_RUN_BYTES} (16 GiB)"
+        )
+
+
 def _record(
     launch: Launch,
     chip: Chip,
@@ -124,8 +132,7 @@ def _global_memory(launch: Launch, values: Sequence[Array] | None) -> dict[str, 
     sizes |= {t.name: align_up(t.size_bytes) for t in launch.inputs + launch.outputs if t.padded}
     if values is None:
         return {name: Pointer(name, None, -1, 0, size, 0) for name, size in sizes.items()}
-    if (total := sum(sizes.values())) > MAX_VALUE_RUN_BYTES:
-        raise CaseError(f"a value run needs {total} bytes; the limit is {MAX_VALUE_RUN_BYTES}")
+    check_fits_memory(launch)
     if len(values) != len(launch.inputs):
         names = ", ".join(tensor.name for tensor in launch.inputs)
         raise CaseError(f"the kernel takes the inputs ({names}), but got {len(values)} arrays")

@@ -9,7 +9,7 @@ import joblib
 import numpy as np
 
 from autotune.core.problem import Problem
-from autotune.core.settings import Settings
+from autotune.core.settings import USUAL_TRIALS
 from autotune.views.summary import columns
 from cost_models.tensors import Array
 from operators.registry import all_operators
@@ -38,7 +38,7 @@ class Match(NamedTuple):
 
 def contest(name: str, problem: Problem, small: Small | None, peers: Sequence[str]) -> Match:
     case = Contest(problem)
-    runs = {"guided": [case.run("guided", seed, Settings().trials) for seed in range(SEEDS)]}
+    runs = {"guided": [case.run("guided", seed, USUAL_TRIALS) for seed in range(SEEDS)]}
     case.run("guided", 0, _LONG_SEARCH)
     budget = _PEER_BUDGET * runs["guided"][0][-1].cpu_seconds
     for peer in peers:
@@ -61,7 +61,7 @@ def mean_regret(outcomes: Sequence[Match], tuner: str, budgets: Array, *, by_cpu
 
 
 def report(outcomes: Sequence[Match]) -> list[str]:
-    trials = Settings().trials
+    trials = USUAL_TRIALS
     finals = {o.name: np.mean([regret[-1] for _, regret in o.regrets("guided")]) for o in outcomes}
     goal, multiples = np.mean(list(finals.values())), np.linspace(0.1, _PEER_BUDGET, 150)
     rows = []

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from autotune.core.limits import Limits
 from autotune.core.problem import Problem
 from autotune.core.settings import Settings
-from autotune.search.guided import UNIT
-from autotune.search.space import Point, Space, legal_chunks
-from autotune.search.study import nearest_untried, new_study, sampler_for
+from autotune.search.samplers import sampler_for
+from autotune.search.space import Point, Space
+from autotune.search.trials import Asking
 
 MOST_EVALUATIONS = 1000
 
@@ -34,12 +35,12 @@ class Contest:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        baseline = problem.knobs_of(problem.baseline() or problem.heuristic())
+        limits, baseline = Limits(problem, Settings()), problem.baseline() or problem.heuristic()
         start = time.process_time()
-        self.space = Space(problem, baseline, Settings())
+        self.space = Space(limits, baseline)
         self.priced_seconds = time.process_time() - start
         for template in problem.operator.templates:
-            list(legal_chunks(problem, template, Settings()))
+            list(limits.tables(template))
         self.listed_seconds = time.process_time() - start - self.priced_seconds
         """A peer pays for listing the space, but not for the analytic model."""
         self._known: dict[Point, Standing] = {}
@@ -89,14 +90,9 @@ class Contest:
 
 
 def _optuna(space: Space, settings: Settings, objective: Callable[[Point], float]) -> None:
-    study, tried = new_study("contest", sampler_for(space, settings)), set[Point]()
-    study.enqueue_trial(space.encode(space.baseline))
+    asking = Asking(space, sampler_for(space, settings))
     while True:
-        asked = study.ask(dict.fromkeys(space.axes, UNIT))
-        point = nearest_untried(space, space.decode(asked.params), tried)
-        tried.add(point)
-        asked.set_user_attr("point", list(point))
-        study.tell(asked, objective(point))
+        asking.step(objective)
 
 
 def _genetic(space: Space, seed: int, objective: Callable[[Point], float]) -> None:

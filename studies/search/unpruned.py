@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from autotune.core.limits import Limits
 from autotune.core.problem import Problem
 from autotune.core.settings import Settings
-from autotune.search.space import Table, legal_chunks
+from autotune.search.space import Table
 from cost_models.chip import Chip
 from operators.knobs import Knobs, select
 from operators.space import AnyTemplate, as_rows, is_legal
@@ -86,7 +87,7 @@ def small_cases() -> dict[str, Small]:
 def optimum_us(small: Small) -> float:
     problem, best_us = small.problem, np.inf
     for template in problem.operator.templates:
-        applies = next(legal_chunks(problem, template, Settings()), None)
+        applies = next(Limits(problem, Settings()).tables(template), None)
         if applies and (tables := list(_legal_tables(small, template))):
             rows = [as_rows(template, table) for table in tables]
             priced = [

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from autotune import CaseError, Chip, KernelFault, Problem, TilingError, tune
+from autotune.core.limits import Limits
 from autotune.core.settings import Settings
 from autotune.search.checking import decoded, mismatch
-from autotune.search.space import legal_chunks
 from cost_models.copies import MAX_BURSTS
 from operators.cumsum.templates.floats.rounds import most_bursts
 from operators.knobs import select
@@ -147,7 +147,7 @@ def test_only_the_vendor_passes_the_documented_bursts():
         in problem.operator.notes(problem.case, problem.chip)["vendor's tiling"]
     )
     template = problem.template("two_way")
-    *_, splits = legal_chunks(problem, template, Settings())
+    *_, splits = Limits(problem, Settings()).tables(template)
     for row in range(0, len(splits["block_r"]), 7):
         tiling = template.tiling(problem.case, problem.chip, select(splits, row))
         assert 0 < most_bursts(tiling.struct) <= MAX_BURSTS

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from autotune.core.result import Result, Results
+from autotune.core.result import Findings, Result
 from autotune.views.figures.style import TUNED, VENDOR, VERDICT_STYLES, label, plain_log_ticks
 from cost_models.errors import AutotuneError
 
@@ -14,7 +14,7 @@ _MOST_ROWS = 36
 _TOP_SAVERS = 24
 
 
-def comparison(results: Results) -> Figure:
+def comparison(results: Findings) -> Figure:
     """A row for each case. Many cases become a scatter, beside those that save the most time."""
     timed, basis = results.by_time_saved, results.basis
     if not timed:

@@ -27,6 +27,7 @@ VERDICT_STYLES = {
     "faster": (PALETTE[0], "o"),
     "uncertain": (PALETTE[1], "^"),
     "tie": (VENDOR, "s"),
+    "limited": (PALETTE[3], "v"),
     "repaired": (PALETTE[6], "D"),
 }
 

@@ -26,21 +26,23 @@ def cause_of(result: Result, gains: Sequence[Gain]) -> str | None:
     problem = result.problem
     if result.tuned is None or not gains:
         return None
-    if "limits" in result.notes:
+    if result.vendor_breaks_limits:
         return "its tiling is outside your limits"
     if diagnosis := problem.operator.misjudgement(problem.case, problem.chip, result.tuned):
         return diagnosis
     changes = max(gains, key=lambda gain: gain.saved_us).changes
     if "template" in changes:
         return "{} chosen where {} is faster".format(*changes["template"])
+    amounts = problem.amounts(result.tuned)
     return ", ".join(
-        f"{name} too {'low' if old < new else 'high'}" for name, (old, new) in changes.items()
+        f"{name} too {'low' if old < new else 'high'}" if name in amounts else f"another {name}"
+        for name, (old, new) in changes.items()
     )
 
 
 def fault_of(result: Result) -> str | None:
     """A vendor fault's short name, which comes before the case's own amounts."""
-    if result.heuristic is None and result.vendor_problem:
+    if result.vendor_crash:
         return "the tiling function crashes"
     return result.vendor_problem and result.vendor_problem.partition(":")[0]
 

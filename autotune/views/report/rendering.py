@@ -1,13 +1,12 @@
 """What the page's template is given."""
 
 import base64
-from collections import Counter
 from itertools import accumulate
 from typing import NamedTuple
 
 import jinja2
 
-from autotune.core.result import VERDICTS, Result, Results
+from autotune.core.result import Findings, Result
 from autotune.core.spelling import microseconds
 from autotune.core.version import VERSION
 from autotune.explain import Explanation, explain
@@ -38,7 +37,7 @@ class Section(NamedTuple):
     convergence: History | None
 
 
-def page(results: Results, title: str) -> str:
+def page(results: Findings, title: str) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "data"),
         autoescape=True,
@@ -48,7 +47,6 @@ def page(results: Results, title: str) -> str:
     )
     environment.filters |= {"us": microseconds, "percent": "{:.0%}".format}
     cases = [_case(result) for result in sorted(results, key=lambda result: -result.saved_us)]
-    verdicts = Counter(result.verdict for result in results)
     timed = results.timed
     ops = sorted({result.problem.op for result in timed})
     return environment.get_template("report.html").render(
@@ -57,8 +55,8 @@ def page(results: Results, title: str) -> str:
         results=results,
         cases=cases,
         anchors={case.result.name: f"case-{number}" for number, case in enumerate(cases)},
-        verdicts={name: verdicts[name] for name in VERDICTS if verdicts[name]},
-        operators={op: Results(tuple(r for r in timed if r.problem.op == op)) for op in ops},
+        verdicts=results.verdicts,
+        operators={op: Findings(tuple(r for r in timed if r.problem.op == op)) for op in ops},
         plot=_plot(results),
         causes=grouped((case.result, case.cause) for case in cases),
         faults=grouped((result, fault_of(result)) for result in results),
@@ -93,7 +91,7 @@ def _convergence(result: Result) -> History | None:
     return History(top_us, dots[:: -(-len(dots) // _MOST_DOTS)], best)
 
 
-def _plot(results: Results) -> str | None:
+def _plot(results: Findings) -> str | None:
     """The comparison, as the source of an image."""
     if not results.timed:
         return None
