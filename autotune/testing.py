@@ -17,7 +17,7 @@ from autotune.checking import decoded, mismatch
 from autotune.problem import AnyTiling, Problem
 from autotune.tuning import tune
 from cost_models.chip import Chip
-from operators.knobs import BLOCK_DIM, Knob
+from operators.knobs import BLOCK_DIM, Knob, Knobs
 from operators.registry import find_operator
 
 _COPY_COUNTS = ("loads", "load_bytes", "stores", "store_bytes", "barriers")
@@ -37,15 +37,28 @@ def example_tilings(problem: Problem, seed: int) -> list[AnyTiling]:
     rng, baseline = np.random.default_rng(seed), problem.baseline()
     assert baseline is not None, "an example case must be one that some tiling computes"
     tilings = [baseline, *problem.sample(len(problem.operator.templates), seed)]
-    for tiling in tilings[1:]:
-        knobs = problem.knobs_of(tiling)
-        template = problem.template(knobs["template"])
-        for name, _, least in template.knobs:
-            smaller = knobs | {name: max(knobs[name] // int(rng.choice([1, 2, 3, 8])), least)}
-            if not problem.broken_rule(template, smaller):
-                knobs = smaller
-        tilings.append(problem.tiling(**knobs))
+    tilings += [problem.tiling(**_lowered(problem, tiling, rng)) for tiling in tilings[1:]]
     return list(dict.fromkeys(tilings))
+
+
+def _lowered(problem: Problem, tiling: AnyTiling, rng: np.random.Generator) -> dict[str, Any]:
+    """Legal knobs, some of which are a fraction of this tiling's."""
+    knobs = problem.knobs_of(tiling)
+    template = problem.template(knobs["template"])
+    for name, _, least in template.knobs:
+        smaller = knobs | {name: max(knobs[name] // int(rng.choice([1, 2, 3, 8])), least)}
+        if not problem.broken_rule(template, smaller):
+            knobs = smaller
+    return knobs
+
+
+def illegal_smaller_case(problem: Problem, knobs: Knobs) -> str | None:
+    """The first of a tiling's smaller cases that breaks a rule of its template, or None."""
+    template = problem.template(knobs["template"])
+    for case, fewer in template.smaller(problem.case, problem.chip, knobs):
+        if broken := problem.with_case(case).broken_rule(template, fewer):
+            return f"{problem} with {knobs} shrinks to {case} with {fewer}: {broken}"
+    return None
 
 
 def _field(tiling: AnyTiling, knob: Knob) -> Any:
@@ -138,6 +151,13 @@ class OperatorContract:
                 assert analytic.counts[name] == emulated.counts[name], (name, problem, tiling.knobs)
             assert min(analytic.time_us, emulated.time_us) >= problem.bound_us
 
+    @_seeded(25)
+    def test_every_smaller_case_is_legal(self, op: str, seed: int) -> None:
+        problem, rng = example_problem(op, seed), np.random.default_rng(seed)
+        for tiling in problem.sample(16 * len(problem.operator.templates), seed):
+            for knobs in (problem.knobs_of(tiling), _lowered(problem, tiling, rng)):
+                assert illegal_smaller_case(problem, knobs) is None
+
     @_seeded(8)
     def test_smaller_cases_are_legal_and_right(self, op: str, seed: int) -> None:
         problem = example_problem(op, seed)
@@ -146,7 +166,7 @@ class OperatorContract:
             template = problem.template(knobs["template"])
             *_, (case, fewer) = template.smaller(problem.case, problem.chip, knobs)
             small = problem.with_case(case)
-            assert small.broken_rule(template, fewer) is None, (problem, knobs)
+            assert illegal_smaller_case(problem, knobs) is None
             assert mismatch(small, template.tiling(case, problem.chip, fewer), seed) is None
 
     @_seeded(6)

@@ -136,8 +136,8 @@ class Stream(Template[AddCase, Fields]):
                 core.store(core.gm["z"].at(at), z, size)
 
     def smaller(self, case: AddCase, chip: Chip, knobs: Knobs) -> Iterator[tuple[AddCase, Knobs]]:
-        tile = tile_bytes(case, knobs) // case.item_bytes
-        yield replace(case, shape=(2, 2 * BUFFERS, tile)), {"cores": 2, "rounds": 2}
+        cores, tile = min(knobs["cores"], 2), tile_bytes(case, knobs) // case.item_bytes
+        yield replace(case, shape=(cores, 2 * BUFFERS, tile)), {"cores": cores, "rounds": 2}
 
 
 STREAM = Stream()

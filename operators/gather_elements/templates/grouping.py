@@ -22,6 +22,7 @@ from operators.knobs import (
     cores_over,
     fits_cores,
     select,
+    shortened,
 )
 
 
@@ -178,13 +179,17 @@ def groupings(case: GatherCase, chip: Chip, extent: int, aligns: Sequence[int]) 
 
 
 def small_groupings(
-    grouping: Grouping, share: int, knobs: Knobs
+    grouping: Grouping, tile: int, tiles: int, knobs: Knobs
 ) -> Iterator[tuple[int, int, Knobs]]:
-    """Rows, extent and knobs of ever fewer cores, of which the busiest has this share."""
+    """Rows, extent and knobs of ever fewer cores, whose shares have at most this many full tiles.
+
+    The widest and the narrowest share keep their remainders, since rules may forbid any other.
+    """
     former, tail = grouping
-    uneven = int(any(group.wide != group.narrow for group in grouping) and share > 1)
+    sizes = tail.wide, min(former.narrow, tail.narrow)
     for most_groups, most_cores in ((2, 2), (1, 2), (1, 1)):
         groups, cores = min(former.groups + tail.groups, most_groups), min(tail.cores, most_cores)
         rows = groups + (former.rows > 1 and most_groups > 1)
-        dealt = {"cores": int(groups * cores), "groups": int(groups), "share_align": 1}
-        yield int(rows), int(share * cores - uneven * (cores > 1)), {**knobs, **dealt}
+        shares = [shortened(int(size), tile, tiles) for size in sizes[:cores]]
+        dealt = {"cores": int(groups * cores), "groups": int(groups), "share_align": max(shares)}
+        yield int(rows), sum(shares), {**knobs, **dealt}

@@ -31,7 +31,6 @@ from operators.knobs import (
     balanced,
     branch,
     fits_ub,
-    shortened,
 )
 from operators.template import Template
 from operators.tiling import Tiling
@@ -159,9 +158,9 @@ class Scalar(Template[GatherCase, GatherElementsFields]):
     def smaller(
         self, case: GatherCase, chip: Chip, knobs: Knobs
     ) -> Iterator[tuple[GatherCase, Knobs]]:
-        grouping = _grouping(case, knobs)
-        share = shortened(int(grouping.busiest[1]), knobs["chunk"], 2)
-        for rows, extent, dealt in small_groupings(grouping, share, knobs):
+        for rows, extent, dealt in small_groupings(
+            _grouping(case, knobs), knobs["chunk"], 2, knobs
+        ):
             columns = max(n for n in range(1, min(case.index.columns, 64) + 1) if extent % n == 0)
             shape = (rows, min(case.x.length, 1024), columns)
             yield (

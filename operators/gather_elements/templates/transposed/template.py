@@ -215,12 +215,11 @@ class Transposed(Template[GatherCase, GatherElementsFields]):
         self, case: GatherCase, chip: Chip, knobs: Knobs
     ) -> Iterator[tuple[GatherCase, Knobs]]:
         grouping, steps = _grouping(case, knobs), (knobs["transpose_slice"], knobs["index_slice"])
-        share = shortened(int(grouping.busiest[1]), knobs["carry_width"], 1)
         x_length = shortened(case.x.length, steps[0], 2)
         # Two slices cut the index. Both keep their remainders if a short length allows that.
         common = math.lcm(*steps)
         length = shortened(case.index.length, common if common <= 4 * max(steps) else max(steps), 1)
-        for rows, columns, dealt in small_groupings(grouping, share, knobs):
+        for rows, columns, dealt in small_groupings(grouping, knobs["carry_width"], 1, knobs):
             shapes = (rows, x_length, columns), (rows, length, columns)
             yield replace(case, shape=shapes[0], index_shape=shapes[1], axis=1), dealt
 

@@ -225,8 +225,8 @@ class Tournament(Template[JacobiCase, JacobiFields]):
         yield from (on(sets, 2, 2), on(sets, 2), on(sets))
         # Then sets lose whole buckets, and then the tournament loses half of its sets at a time.
         small_rows = shortened(sets.small_rows, bucket_rows, 2)
-        large_rows = small_rows + shortened(knobs["set_spread"], bucket_rows, 1)
-        sets = sets._replace(large_rows=large_rows, small_rows=small_rows)
+        spread = shortened(knobs["set_spread"], bucket_rows, 1) if sets.large else 1
+        sets = sets._replace(large_rows=small_rows + spread, small_rows=small_rows)
         yield on(sets)
         while sets.total > 4:
             total = sets.total // 2
