@@ -17,6 +17,7 @@ from autotune.checking import decoded, mismatch
 from autotune.problem import AnyTiling, Problem
 from autotune.tuning import tune
 from cost_models.chip import Chip
+from cost_models.crosscheck import disagreement
 from operators.knobs import BLOCK_DIM, Knob, Knobs
 from operators.registry import find_operator
 
@@ -151,12 +152,20 @@ class OperatorContract:
                 assert analytic.counts[name] == emulated.counts[name], (name, problem, tiling.knobs)
             assert min(analytic.time_us, emulated.time_us) >= problem.bound_us
 
+    @_seeded(20)
+    def test_work_has_the_instructions_that_the_kernel_issues(self, op: str, seed: int) -> None:
+        problem = example_problem(op, seed)
+        for tiling in example_tilings(problem, seed):
+            wrong = disagreement(problem.work(tiling), problem.record(tiling), problem.chip)
+            assert wrong is None, (wrong, problem, tiling.knobs)
+
     @_seeded(25)
     def test_every_smaller_case_is_legal(self, op: str, seed: int) -> None:
         problem, rng = example_problem(op, seed), np.random.default_rng(seed)
         for tiling in problem.sample(16 * len(problem.operator.templates), seed):
             for knobs in (problem.knobs_of(tiling), _lowered(problem, tiling, rng)):
-                assert illegal_smaller_case(problem, knobs) is None
+                broken = illegal_smaller_case(problem, knobs)
+                assert broken is None, broken
 
     @_seeded(8)
     def test_smaller_cases_are_legal_and_right(self, op: str, seed: int) -> None:
@@ -166,7 +175,7 @@ class OperatorContract:
             template = problem.template(knobs["template"])
             *_, (case, fewer) = template.smaller(problem.case, problem.chip, knobs)
             small = problem.with_case(case)
-            assert illegal_smaller_case(problem, knobs) is None
+            assert small.broken_rule(template, fewer) is None, (problem, knobs)
             assert mismatch(small, template.tiling(case, problem.chip, fewer), seed) is None
 
     @_seeded(6)

@@ -1,5 +1,6 @@
 """What vector and scalar instructions use, in units that the timing parameters price."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +26,13 @@ class Ops:
     def __mul__(self, times: Amount) -> "Ops":
         return Ops(tuple((name, amount * times) for name, amount in self.amounts))
 
+    def totals(self) -> dict[str, Amount]:
+        """One amount for each parameter."""
+        totals: dict[str, Amount] = {}
+        for name, amount in self.amounts:
+            totals[name] = totals.get(name, 0.0) + amount
+        return totals
+
     def cycles(self, rates: Rates) -> Amount:
         return sum(rates[name] * amount for name, amount in self.amounts)
 
@@ -34,6 +42,13 @@ NOTHING = Ops()
 
 def ops(**amounts: Amount) -> Ops:
     return Ops(tuple(amounts.items()))
+
+
+def over_tiles(length: Amount, tile: Amount, use: Callable[[Amount], Ops]) -> Ops:
+    """What all tiles of a length use, given what one of any size does."""
+    full = cdiv(length, tile) - 1
+    total: Ops = use(tile) * full + use(length - full * tile)
+    return total
 
 
 def repeats_of(size_bytes: Amount) -> Amount:

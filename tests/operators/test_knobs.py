@@ -1,29 +1,10 @@
-from collections import defaultdict
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from autotune.testing import example_problem, example_tilings
 from operators.knobs import CORES, Kind, Knob, select, size_of
-from tests.operators.built_in import BUILT_IN
-
-TEMPLATES = [(operator.name, t) for operator in BUILT_IN for t in operator.templates]
-every_template = pytest.mark.parametrize(
-    ("op", "template"), TEMPLATES, ids=[f"{op}.{template.name}" for op, template in TEMPLATES]
-)
-
-
-@cache
-def examples(op):
-    """Problems with legal knobs, by template."""
-    found = defaultdict(list)
-    for seed in range(30):
-        problem = example_problem(op, seed)
-        for tiling in example_tilings(problem, seed):
-            found[tiling.knobs["template"]].append((problem, tiling.knobs))
-    return dict(found)
+from tests.operators.built_in import every_template, examples
 
 
 def test_a_knob_is_still_its_three_positional_members():

@@ -28,7 +28,7 @@ def compare(core: Core, y: Pointer, x1: Pointer, x2: Pointer, count: int, dtype:
 
 def compare_ops(chip: Chip, tiles: Amount, count: Amount, dtype: str, queue_bytes: int) -> Ops:
     """`compare` in closed form, for `count` elements in all, in the first buffer of each queue."""
-    halves, singles = count / 128, count / 64
+    halves, singles = cdiv(count, 128), cdiv(count, 64)  # only the last tile ends in a repeat
     x1, x2, y = 0, queue_bytes, 2 * queue_bytes
     each_tile = partial(elementwise, chip, calls=tiles)
     if ITEM_BYTES[dtype] == 1:

@@ -142,7 +142,7 @@ class OneWay(FloatScan):
         widths = [(fold * padded(size, item), count) for size, count in n.sizes]
         columns = layers * sum(count * cdiv(width, LANES) for width, count in widths)
         steps = scans * r.steps
-        vector = _carry_ops(steps, scans * r.block, levels) + fill_ops(scans * (levels > 0), 0)
+        vector = _carry_ops(steps, scans * r.block, levels) + fill_ops(levels > 0, levels) * scans
         for rows, count in r.sizes:
             vector += _scan_ops(scans * count, columns * count, rows)
         overlapped = vector

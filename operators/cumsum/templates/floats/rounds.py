@@ -184,7 +184,8 @@ def phase(case: CumsumCase, grid: ScanGrid, knobs: Knobs) -> Phase:
     chunks = [
         (many, np.maximum(_chunk_rows(knobs["chunk_bytes"], w * item), 1)) for many, w in kinds
     ]
-    calls = rows = carries = steps = busiest_rows = 0
+    chunk_rows = chunks[0][1]
+    calls = rows = carries = steps = busiest_rows = busiest_registers = 0
     for number in range(log2_up(int(np.max(r.blocks)))):
         span = 2**number
         groups, last_rows = _groups(r, span)
@@ -197,7 +198,9 @@ def phase(case: CumsumCase, grid: ScanGrid, knobs: Knobs) -> Phase:
         most = cdiv(np.where(groups > 1, span * r.block, last_rows), cores) * exists
         carries += groups * cores
         busiest_rows += most
-        steps += cdiv(most, chunks[0][1])
+        steps += cdiv(most, chunk_rows)
+        full, rest = np.divmod(most, chunk_rows)
+        busiest_registers += full * cdiv(chunk_rows * width, LANES) + cdiv(rest * width, LANES)
 
     teams, row_bytes = m.length * (main_blocks + 1), n.length * item
     start = grain(row_bytes, width * item)
@@ -207,10 +210,10 @@ def phase(case: CumsumCase, grid: ScanGrid, knobs: Knobs) -> Phase:
     addend = Copy("y", teams, teams, m.length * row_bytes, width * item, start)
     addend = addend._replace(engine=nddma(teams * _ADDEND_ITEMS, item)).times(carries)
     sharing = m.length * n.length / width * rows / np.maximum(busiest_rows, 1)
-    count = busiest_rows * width / LANES
-    vector = _add_ops(steps, count, gathers=main_blocks == 0)
+    vector = _add_ops(steps, busiest_registers, gathers=main_blocks == 0)
     if item < SUM_BYTES:
-        vector += cast_ops(2 * steps + log2_up(r.blocks), 2 * count)
+        addend_cast = cast_ops(1, cdiv(align_down(_ADDEND_ITEMS, width), LANES))
+        vector += cast_ops(steps, busiest_registers) * 2 + addend_cast * log2_up(r.blocks)
     return Phase(steps, sharing, (addend, data), (data,), vector * sharing)
 
 

@@ -198,16 +198,16 @@ class TwoWay(FloatScan):
         for rows, count, own in kinds:
             pieces, length = _fold(rows, knobs, reverse=case.reverse)
             loads += count * cdiv(rows, length)
-            if case.reverse:
-                stores = stores + count * (
-                    (rows < pieces * length) & (rows * row_bytes > BLOCK_BYTES)
-                )
+            staged = case.reverse & (rows < pieces * length)
+            stores = stores + count * (staged & (rows * row_bytes > BLOCK_BYTES))
             if own is not None:
                 use = fill_ops(1, length * item / SUM_BYTES) + _scan_ops(pieces, length, n.length)
                 if item < SUM_BYTES:
                     use += cast_ops(2, length + pieces * length * n.length / LANES)
+                if case.reverse:
+                    use += cast_ops(1, 1) * staged
                 vector += use * own
-        vector += _carry_ops(r.tile, n.length) * (r.steps * levels)
+        vector += _carry_ops(r.tile, n.length) * (r.steps * levels) + fill_ops(levels > 0, levels)
         scalar = _table_ops(n.length) * (r.steps * levels)
 
         read = m.length * (r.length - case.exclusive)

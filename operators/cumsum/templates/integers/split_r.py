@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from cost_models.analytic import Phase, Work
 from cost_models.arith import REPEAT_BYTES, Amount, align_up, cdiv, grain
 from cost_models.chip import Chip
 from cost_models.copies import Copy
-from cost_models.instructions import Ops, gather_lanes
+from cost_models.instructions import Ops, gather_lanes, over_tiles
 from operators.cumsum.case import CumsumCase
 from operators.cumsum.templates.grid import ScanGrid
 from operators.cumsum.templates.integers.knobs import (
@@ -98,7 +99,7 @@ class SplitR(IntegerScan):
         else:
             start = grain(r.length * row_bytes, r.tile * row_bytes)
             copy = Copy("y", calls, calls, size_bytes, r.tile * row_bytes, start)
-            vector = lanes_of(case, grid).offset_ops(steps, longest)
+            vector = over_tiles(longest, r.tile, partial(lanes_of(case, grid).offset_ops, 1))
         sharing = rows / longest
         vector *= strips * sharing
         return Phase(strips * steps, sharing, (copy,), (copy,), vector, chained=False, fills=strips)

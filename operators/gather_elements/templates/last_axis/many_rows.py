@@ -255,8 +255,11 @@ class OneIndex(_ManyRows):
                 Copy(tensor, steps, steps, rows * row_bytes, size * row_bytes, grain(row_bytes)),
             )
 
-        # Adding each row's start takes three instructions of the same form as wrapping.
-        vector = _wraps(chip, f, steps, rows) * 2 + pick_ops(chip, rows / steps, item) * steps
+        count, index_at = rows / steps, f.x_bytes + f.y_bytes
+        operands = index_at, index_at, index_at + f.index_bytes // 2
+        row_starts = in_place_ops(chip, count) * 2
+        row_starts += elementwise(chip, repeats_of(count * INDEX_BYTES), *operands)
+        vector = _wraps(chip, f, steps, rows) + (row_starts + pick_ops(chip, count, item)) * steps
         index, y = packed("index", INDEX_BYTES), packed("y", item)
         phases = (
             serial_phase(case, knobs, step, loads=index, vector=vector, stores=y),

@@ -1,8 +1,9 @@
 """Key 2's paths that cut a row into slices: x-resident, x-sliced and scalar split."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from cost_models.arith import Amount, align_down, align_up, cdiv, even_share, gr
 from cost_models.chip import Chip
 from cost_models.copies import Copy
 from cost_models.emulator import Pointer
-from cost_models.instructions import Ops, elementwise, repeats_of, scalar_reads
+from cost_models.instructions import Ops, elementwise, over_tiles, repeats_of, scalar_reads
 from cost_models.tensors import Array, bits_dtype
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
 from operators.gather_elements.fields import GatherElementsFields, LastAxisFields
@@ -90,17 +91,20 @@ def _sliced(tensor: str, rows: Amount, length: int, size: Amount, item_bytes: in
     )
 
 
-def _index_phase(case: GatherCase, chip: Chip, knobs: Knobs, f: LastAxisFields, then: Ops) -> Phase:
+def _index_phase(
+    case: GatherCase, chip: Chip, knobs: Knobs, f: LastAxisFields, then: Callable[[Amount], Ops]
+) -> Phase:
     """Load and wrap each slice of the index, do `then` with it, and store its slice of y."""
     (rows, length, _), most, count = case.index, busiest_rows(case, knobs), knobs["index_slice"]
     index_at = align_up(f.x_bytes) + f.y_bytes
-    wraps = wrap_ops(chip, length / f.index_slices, index_at, index_at + count * INDEX_BYTES)
+    scratch_at = index_at + count * INDEX_BYTES
+    row = over_tiles(length, count, lambda n: wrap_ops(chip, n, index_at, scratch_at) + then(n))
     return Phase(
         steps=most * f.index_slices,
         sharing=rows / most,
         loads=_sliced("index", rows, length, count, INDEX_BYTES),
         stores=_sliced("y", rows, length, count, case.item_bytes),
-        vector=(wraps + then) * (rows * f.index_slices),
+        vector=row * rows,
     )
 
 
@@ -157,8 +161,7 @@ class XResident(LastAxis):
 
     def work(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Work:
         f, item = self.path_fields(case, knobs), case.item_bytes
-        picks = pick_ops(chip, case.index.length / f.index_slices, item)
-        index = _index_phase(case, chip, knobs, f, picks)
+        index = _index_phase(case, chip, knobs, f, lambda count: pick_ops(chip, count, item))
         x_loads = _sliced("x", case.index.rows, case.x.length, case.x.length, item)
         return Work(
             knobs["cores"], (Phase(busiest_rows(case, knobs), index.sharing, x_loads), index)
@@ -233,10 +236,9 @@ class XSliced(LastAxis):
 
     def work(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Work:
         f, item = self.path_fields(case, knobs), case.item_bytes
-        count = case.index.length / f.index_slices
-        merges = elementwise(chip, repeats_of(count * item), 0, 0, 512) * 2
-        per_x_slice = in_place_ops(chip, count) * 5 + pick_ops(chip, count, item) + merges
-        index = _index_phase(case, chip, knobs, f, per_x_slice * f.x_slices)
+        index = _index_phase(
+            case, chip, knobs, f, lambda count: _pick_within_ops(chip, f, count, item) * f.x_slices
+        )
         passes = case.index.rows * f.index_slices
         x_loads = _sliced("x", passes, case.x.length, knobs["x_slice"], item)
         x = Phase(index.steps * f.x_slices, index.sharing, x_loads)
@@ -289,6 +291,15 @@ def _pick_within(
     picked, y = found.span(bits, count), rows.y.span(bits, count)
     for target, mask in ((picked, above), (y, below)):
         core.map(choose, target, picked, y, mask=mask, counts=counts)
+
+
+def _pick_within_ops(chip: Chip, f: LastAxisFields, count: Amount, item_bytes: int) -> Ops:
+    sizes = align_up(f.x_bytes), f.y_bytes, f.index_bytes, f.mask_bytes, f.mask_bytes
+    y, values, above, below, found = accumulate(sizes)
+    local, repeats = values + f.index_bytes // 2, repeats_of(count * INDEX_BYTES)
+    tests = (elementwise(chip, repeats, target, values) for target in (above, below, local))
+    merges = (elementwise(chip, repeats_of(count * item_bytes), to, found, y) for to in (found, y))
+    return sum((*tests, *merges), in_place_ops(chip, count) * 2 + pick_ops(chip, count, item_bytes))
 
 
 class ScalarSplit(LastAxis):

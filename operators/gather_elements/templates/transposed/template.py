@@ -13,7 +13,7 @@ from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS, Copy
 from cost_models.emulator import Core
 from cost_models.emulator.dma import MAX_GAP_BYTES
-from cost_models.instructions import MAX_REPEATS, TRANSPOSE_ROWS, transposition
+from cost_models.instructions import MAX_REPEATS, TRANSPOSE_ROWS, over_tiles, transposition
 from cost_models.tensors import ITEM_BYTES, WORKSPACE
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
 from operators.gather_elements.fields import GatherElementsFields, TransposeFields
@@ -182,9 +182,9 @@ class Transposed(Template[GatherCase, GatherElementsFields]):
 
             # A call takes 16 rows of its tile, and a repeat one block of each.
             units = (BLOCK_BYTES // item, TRANSPOSE_ROWS)[:: 1 if inward else -1]
-            full_tiles = rows * share / wide
-            units_across = (full_tiles * (cdiv(wide, units[0]) - 1) + own_across) * sharing
-            units_down = m.length // step * cdiv(step, units[1]) + cdiv(m.length % step, units[1])
+            full, left = (_units(n, m.carry_width, units[0]) for n in (width, share % width))
+            units_across = rows * (share // width * full + left) * sharing
+            units_down = _units(m.length, step, units[1])
             flips = own_across * sharing * units_down if inward else units_across * down
             tile = (tall, wide) if inward else (wide, tall)
             return Phase(
@@ -308,6 +308,11 @@ def _index_slices(case: GatherCase, chip: Chip, table: Knobs) -> list[Amount]:
     return [np.minimum(cut, length) * (np.minimum(cut, length) <= most) for cut in cuts]
 
 
+def _units(length: Amount, tile: Amount, unit: int) -> Amount:
+    """The units in all tiles of a length, if each tile is padded to whole ones."""
+    return length // tile * cdiv(tile, unit) + cdiv(length % tile, unit)
+
+
 def _gathering(
     chip: Chip,
     fields: GatherElementsFields,
@@ -327,13 +332,13 @@ def _gathering(
 
     index_at = align_up(x.length * x.item_bytes)
     wraps = wrap_ops(chip, step, index_at, index_at + align_up(step * INDEX_BYTES))
-    picks = pick_ops(chip, index.length / slices, x.item_bytes)
+    picks = over_tiles(index.length, step, lambda count: pick_ops(chip, count, x.item_bytes))
     return Phase(
         steps=columns / sharing * slices,
         sharing=sharing,
         loads=(copy(x, x.length, 1), copy(index, step, slices)),
         stores=(copy(y, step, slices),),
-        vector=(wraps + picks) * (columns * slices),
+        vector=(wraps * slices + picks) * columns,
         chained=False,
         fills=strips,
     )

@@ -1,6 +1,5 @@
 """What the kernel's three vector blocks issue and use: a first load, a step and an output."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import product
@@ -8,7 +7,7 @@ from typing import NamedTuple
 
 from cost_models.arith import REPEAT_BYTES, Amount, cdiv
 from cost_models.chip import Chip
-from cost_models.instructions import Ops, elementwise, ops
+from cost_models.instructions import NOTHING, Ops, elementwise, ops
 from operators.jacobi_svd.templates.tournament.layout import LEFT, REPEAT, RIGHT, UbLayout, UbRows
 
 _ROW_INSTRUCTIONS = 14
@@ -128,8 +127,4 @@ def _row_instructions(chip: Chip, layout: UbLayout, i: Amount, j: Amount) -> Ite
 
 def _merged(uses: Iterable[Ops]) -> Ops:
     """Their sum with one amount for each parameter, which is quick to scale and to look up."""
-    totals: dict[str, Amount] = defaultdict(float)
-    for use in uses:
-        for name, amount in use.amounts:
-            totals[name] = totals[name] + amount
-    return ops(**totals)
+    return ops(**sum(uses, NOTHING).totals())
