@@ -4,7 +4,7 @@
 knob at a time, so that each range may depend on the knobs before it.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from enum import StrEnum, auto
 from typing import Any, NamedTuple, TypeAlias
@@ -52,8 +52,8 @@ class Extent:
 
 
 @dataclass(frozen=True)
-class Knob:
-    """It unpacks and slices as its three positional members."""
+class Knob(Sequence[Any]):
+    """It is also a sequence of its three positional members."""
 
     name: str
     meaning: str
@@ -68,11 +68,11 @@ class Knob:
     def counts_cores(self) -> bool:
         return self.field == BLOCK_DIM
 
-    def __iter__(self) -> Iterator[Any]:
-        return iter((self.name, self.meaning, self.least))
+    def __len__(self) -> int:
+        return 3
 
     def __getitem__(self, index: int | slice) -> Any:
-        return tuple(self)[index]
+        return (self.name, self.meaning, self.least)[index]
 
 
 CORES = Knob("cores", "Vector cores in use", kind=Kind.SPLIT, field=BLOCK_DIM)
@@ -121,11 +121,14 @@ def branch(table: Knobs, name: str, options: Iterable[Amount], least: int = 1) -
 
     An option is one value for all rows, or an array with a value for each.
     """
-    rows = size_of(table)
-    values = np.sort(np.stack([np.broadcast_to(o, rows) for o in options], axis=1), axis=1)
+    options = list(options)
+    values = np.empty((size_of(table), len(options)), np.int64)
+    for column, option in enumerate(options):
+        values[:, column] = option
+    values.sort(axis=1)
     wanted = values >= least
     wanted[:, 1:] &= values[:, 1:] != values[:, :-1]
-    return {**select(table, np.nonzero(wanted)[0]), name: values[wanted].astype(np.int64)}
+    return {**select(table, np.nonzero(wanted)[0]), name: values[wanted]}
 
 
 def select(table: Knobs, rows: Array | slice) -> Knobs:

@@ -4,7 +4,7 @@ import dataclasses
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 from cost_models.errors import TilingError
@@ -49,6 +49,10 @@ class Struct:
         return cls._gather(iter(struct.unpack("<" + cls._format(), data)))
 
     def to_bytes(self) -> bytes:
+        return self._packed
+
+    @cached_property
+    def _packed(self) -> bytes:
         try:
             return struct.pack("<" + self._format(), *self._leaves())
         except struct.error as error:

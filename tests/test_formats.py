@@ -1,13 +1,16 @@
 """What format 1 stored opens whole. Never rewrite these samples: add a folder for a new format."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
 import autotune
+from autotune.core.settings import ABOUT, Settings
 from autotune.store.folder import Folder
 from autotune.store.measurements import append, stored
+from autotune.store.records import settings_record
 
 STORED = Path(__file__).parent / "data/format_1"
 
@@ -32,7 +35,8 @@ def here(cli):
     ],
 )
 def test_results_export_as_they_were_stored(cli, here, source, export):
-    assert cli("export", source).out == Path(export).read_text()
+    gained = r',\n *"barred_for": "\w+"'
+    assert re.sub(gained, "", cli("export", source).out) == Path(export).read_text()
     assert contents(".") == contents(STORED)
 
 
@@ -43,6 +47,23 @@ def test_results_open():
         ("mask", "measured", 2),
         ("router", "predicted", 2),
     ]
+
+
+def test_the_reasons_of_barred_trials_become_their_grounds():
+    trials = autotune.load(STORED / "measured")["capped"].trials
+    assert [t.bar and t.bar.ground for t in trials] == ["outside_limits", None, "unmeasured", None]
+
+
+def test_a_study_of_the_first_release_has_the_knobs_that_ran():
+    result = autotune.load(STORED / "study")["mask"]
+    assert result.study.best_params == {
+        "template": "stream",
+        "stream.cores": result.tuned.block_dim,
+    }
+
+
+def test_every_setting_is_stored():
+    assert list(settings_record(Settings())) == list(ABOUT)
 
 
 def test_a_tiling_that_shipped_for_a_limit_still_ships(cli, here):

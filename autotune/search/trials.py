@@ -1,6 +1,7 @@
 """The Optuna search of one case: the baseline first, then a new legal tiling for every trial."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -94,19 +95,24 @@ class Asking:
         self._tell(asked, point)
 
     def _ask(self) -> tuple[optuna.Trial, Point]:
-        try:
+        with self._sampling():
             asked = self.study.ask(dict.fromkeys(self._space.axes, UNIT))
-        except ValueError as error:
-            name = type(self.study.sampler).__name__
-            raise AutotuneError(
-                f"{name} must be able to draw floats from 0 to 1: {error}"
-            ) from None
         return asked, self._space.decode(asked.params)
 
     def _tell(self, asked: optuna.Trial, point: Point) -> None:
         asked.set_user_attr("point", list(point))
         time_us = self._times_us[point]
-        self.study.tell(asked, time_us, TrialState.COMPLETE if time_us else TrialState.FAIL)
+        with self._sampling():
+            self.study.tell(asked, time_us, TrialState.COMPLETE if time_us else TrialState.FAIL)
+
+    @contextmanager
+    def _sampling(self) -> Iterator[None]:
+        """Samplers that list a grid refuse the cube."""
+        try:
+            yield
+        except ValueError as error:
+            name = type(self.study.sampler).__name__
+            raise AutotuneError(f"{name} must draw floats from 0 to 1 here: {error}") from error
 
 
 def _has_converged(guide: GuidedSampler, asking: Asking, trials: Sequence[Trial]) -> bool:

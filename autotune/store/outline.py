@@ -57,7 +57,7 @@ def _absent(*_: Any, **__: Any) -> NoReturn:
 class StoredOperator(Operator[Any, Any]):
     """It reads cases and bytes, and can neither build nor run a tiling."""
 
-    templates = ()
+    templates: Any = property(_absent)
     heuristic = baseline = example = template_of = arguments = _absent
 
     def __init__(self, record: Mapping[str, Any]) -> None:

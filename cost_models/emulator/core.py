@@ -55,14 +55,20 @@ class Core:
     def allocate(self, name: str, size_bytes: int) -> Pointer:
         """The next buffer in UB, rounded up to whole blocks."""
         base = self._buffers[-1].end if self._buffers else 0
-        end = base + align_up(size_bytes)
-        if not base <= end <= self.chip.ub_bytes:
-            raise KernelFault(
-                f"the buffer '{name}' ends at byte {end} of UB, which has {self.chip.ub_bytes}"
-            )
-        self._buffers.append(Pointer(name, self._ub, len(self._buffers), base, end, base))
-        self._recording.buffers[Buffer(name, base, end)] = None
-        return self._buffers[-1]
+        request = name, len(self._buffers), base, size_bytes
+        # Without values, the cores of a run have the same buffers, so one checks them for all.
+        buffer = None if self._has_values else self._recording.allocated.get(request)
+        if buffer is None:
+            end = base + align_up(size_bytes)
+            if not base <= end <= self.chip.ub_bytes:
+                raise KernelFault(
+                    f"the buffer '{name}' ends at byte {end} of UB, which has {self.chip.ub_bytes}"
+                )
+            buffer = Pointer(name, self._ub, len(self._buffers), base, end, base)
+            self._recording.allocated[request] = buffer
+            self._recording.buffers[Buffer(name, base, end)] = None
+        self._buffers.append(buffer)
+        return buffer
 
     def release(self) -> None:
         """Give all of UB back."""

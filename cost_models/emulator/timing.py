@@ -104,7 +104,8 @@ class Timer:
         """Cores that issue the same trace are of one kind."""
         tally: Counter[int] = Counter()
         for trace, cores in self.kinds.items():
-            tally.update({number: n * cores for number, n in run.recording.tally(trace).items()})
+            for number, n in run.recording.tally(trace).items():
+                tally[number] += n * cores
         cut = _cut(self.kinds, run.recording, has_barriers=tally.pop(BARRIER, 0) > 0)
         self._prices, self.counts = _price_steps(tally, run.recording, run.footprint, chip)
         self.barriers = _count_barriers(cut, len(run.traces), chip)
@@ -113,7 +114,7 @@ class Timer:
             for segments in zip(*cut, strict=True)
         ]
         """In order, how often each stretch comes round, and each kind's segment of it."""
-        self._tally = cache(run.recording.tally)
+        self._tally = run.recording.tally
         self._demand = cache(self._total)
         self._busy = cache(self._busy_per_pipe)
         self._finish = cache(self.run_core)

@@ -4,13 +4,13 @@ Equal steps and equal loops are stored once and named by number. A core's trace 
 numbers, so cores that do equal work have equal traces.
 """
 
-from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Mapping
 from enum import IntEnum
 from typing import NamedTuple, TypeAlias, cast
 
 from cost_models.copies import Copy
 from cost_models.cost import Buffer
+from cost_models.emulator.memory import Pointer
 from cost_models.instructions import Ops
 
 Trace: TypeAlias = tuple[int, ...]
@@ -60,8 +60,9 @@ class Recording:
         self.alike: dict[Hashable, int] = {}
         self.working_set_bytes: dict[str, int] = {}
         self.buffers: dict[Buffer, None] = {}
+        self.allocated: dict[Hashable, Pointer] = {}
         self._numbers: dict[Step | Repeat, int] = {}
-        self._tallies: dict[int, Counter[int]] = {}
+        self._tallies: dict[Hashable, dict[int, int]] = {}
         self._splits = {(BARRIER, unroll): [Segment(1, ())] * 2 for unroll in (False, True)}
 
     def number(self, node: Step | Repeat) -> int:
@@ -76,18 +77,16 @@ class Recording:
     def repeat(self, number: int) -> Repeat:
         return cast(Repeat, self.nodes[number])
 
-    def tally(self, trace: Iterable[int]) -> Counter[int]:
+    def tally(self, trace: Trace) -> Mapping[int, int]:
         """How often each step runs, with loops multiplied out."""
-        total: Counter[int] = Counter()
-        for number, times in Counter(trace).items():
-            node = self.nodes[number]
-            if not isinstance(node, Repeat):
-                total[number] += times
-                continue
-            if number not in self._tallies:
-                self._tallies[number] = self.tally(node.body)
-            for step, count in self._tallies[number].items():
-                total[step] += count * node.times * times
+        if (total := self._tallies.get(trace)) is None:
+            total = self._tallies[trace] = {}
+            for number in trace:
+                if isinstance(node := self.nodes[number], Repeat):
+                    for step, count in self.tally(node.body).items():
+                        total[step] = total.get(step, 0) + count * node.times
+                else:
+                    total[number] = total.get(number, 0) + 1
         return total
 
     def segments(self, trace: Trace, *, unroll: bool = False) -> list[Segment]:

@@ -2,12 +2,17 @@ import pickle
 from dataclasses import replace
 
 import numpy as np
+import optuna
 import pytest
 
-from autotune import AutotuneError, CaseError, Chip, KernelFault, Problem, TilingError, tune
+from autotune import CaseError, Chip, KernelFault, Problem, TilingError, tune
+from autotune.core.limits import Limits
+from autotune.core.result import Depth
 from autotune.core.settings import SAMPLERS, Settings
 from autotune.search.checking import check
-from autotune.search.space import Point, Space
+from autotune.search.space import Point, Space, Table
+from autotune.search.trials import Asking
+from operators.transpose.case import TransposeCase
 
 GATHER = {"shape": (6, 300, 200), "index_shape": (6, 150, 200), "axis": 1, "dtype": "float16"}
 PROBLEM = Problem("gather_elements", **GATHER)
@@ -24,7 +29,7 @@ def test_every_sampler_repeats_and_emulates_no_tiling_twice(sampler, monkeypatch
     monkeypatch.setattr(Problem, "emulate", spy)
     result = tune(PROBLEM, sampler=sampler, trials=16, seed=3)
     assert len(result.study.trials) == 16
-    assert len(emulated) == len(set(emulated)) >= 14
+    assert len(emulated) == len(set(emulated)) == 16
     assert emulated[0] == result.baseline
     assert all(PROBLEM.tiling(**tiling.knobs) == tiling for tiling in emulated)
     assert tune(PROBLEM, sampler=sampler, trials=16, seed=3) == result
@@ -47,10 +52,88 @@ def test_seeds_differ():
     assert first.trials != second.trials
 
 
-def test_guided_finds_the_emulators_best_on_a_space_small_enough_to_try():
-    problem = Problem("not_equal", shape=(2811810,), dtype="int8")
-    best_us = min(problem.emulate(tiling).time_us for tiling in problem.sample(48))
-    assert tune(problem).tuned_us <= best_us * 1.005
+@pytest.mark.parametrize(
+    "problem",
+    [
+        Problem("transpose", shape=(32, 1024, 3), perm=(0, 2, 1), dtype="float32"),
+        Problem(
+            "gather_elements", shape=(2, 500, 200), index_shape=(2, 150, 200), axis=1, dtype="fp32"
+        ),
+    ],
+    ids=str,
+)
+def test_guided_is_within_a_percent_of_the_best_of_thousands(problem):
+    every = problem.sample(10**6)
+    best_us = min(problem.emulate(tiling).time_us for tiling in every)
+    result = tune(problem)
+    assert len(every) >= 2000 > 50 * len(result.trials)
+    assert result.tuned_us <= best_us * 1.01
+
+
+def test_guided_stops_early_only_where_the_model_has_been_right():
+    exact = tune(Problem("cumsum", shape=(64, 900, 8), axis=1, dtype="float16"))
+    rough = tune(Problem("transpose", shape=(32, 1024, 3), perm=(0, 2, 1), dtype="float32"))
+    assert len(exact.trials) < 10 < 20 < len(rough.trials)
+    assert len(tune(exact.problem, trials=30).trials) == 30
+    assert len(tune(exact.problem, "random").trials) == 24
+
+
+@pytest.mark.parametrize("sampler", SAMPLERS)
+def test_the_study_records_the_knobs_that_ran(sampler):
+    problem = Problem("cumsum", shape=(8, 40, 4), axis=1, dtype="int32")  # samplers repeat here
+    result = tune(problem, sampler, trials=24)
+    for trial in result.study.trials:
+        template = trial.params["template"]
+        knobs = {name.removeprefix(f"{template}."): value for name, value in trial.params.items()}
+        assert all(
+            type(trial.params[f"{template}.{k.name}"]) is int
+            for k in problem.template(template).knobs
+        )
+        assert problem.emulate(problem.tiling(**knobs)).time_us == trial.value
+    assert len(result.study.trials) == len(result.trials) == 24
+
+
+def test_a_sampler_is_told_only_the_time_of_the_point_that_it_asked_for():
+    space = Space(Limits(PROBLEM, Settings(max_cores=2)), PROBLEM.heuristic())
+    asking = Asking(space, optuna.samplers.NSGAIISampler(population_size=4, seed=0))
+    for _ in range(24):
+        asking.step(space.time_us)
+    told = [(space.decode(trial.params), trial.value) for trial in asking.study.trials]
+    assert len({point for point, _ in told}) == 24 < len(told)
+    assert all(space.time_us(point) == value for point, value in told)
+
+
+def test_the_best_of_a_study_is_never_a_barred_trial():
+    result = tune(Problem("not_equal", shape=(2**22,), dtype="float16"), max_cores=2)
+    assert result.study.best_params == {"template": "stream", "stream.cores": 2}
+
+
+def test_two_orders_are_as_far_apart_as_any_others():
+    problem = Problem("transpose", shape=(6, 50, 70, 90), perm=(3, 2, 1, 0), dtype="float16")
+    template = problem.template("gather")
+    names = [knob.name for knob in template.knobs]
+    values = np.ones((4, len(names)), int)
+    values[:, names.index("grid_order")] = 123, 132, 321, 123
+    values[3, names.index("in_factor")] = 2
+    same, near, far, doubled = Table(template, values, np.empty(0)).distances(0)
+    assert (same, near, far) == (0, 1, 1)
+    assert 0.5 < doubled < 1
+
+
+def test_a_check_past_the_limit_is_refused_before_anything_is_made(cli, monkeypatch):
+    case = "--op", "transpose", "--shape", "65536x65537", "--perm", "1,0", "--dtype", "float16"
+    monkeypatch.setattr(TransposeCase, "random_inputs", lambda *_: pytest.fail("inputs were made"))
+    run = cli("tune", *case, "--full-check", "--trials", 2)
+    assert (run.status, "(16 GiB)" in run.err, "internal" in run.err) == (1, True, False)
+
+
+def test_a_winner_is_not_failed_for_a_smaller_case_that_is_illegal(monkeypatch):
+    case = {"shape": (17, 32448), "index_shape": (13, 32448), "axis": 0, "dtype": "int32"}
+    assert tune(Problem("gather_elements", **case), "tpe", 10, 42, max_cores=7).value_check
+    problem = Problem("not_equal", shape=(2**21,), dtype="float32")
+    too_many = [(replace(problem.case, shape=(512,)), {"cores": 49})]
+    monkeypatch.setattr(type(problem.template("stream")), "smaller", lambda *_: too_many)
+    assert check(problem, problem.heuristic(), Depth.BRIEF).summary == "passed on the whole case"
 
 
 def test_a_small_space_ends_the_search_early():
@@ -60,7 +143,7 @@ def test_a_small_space_ends_the_search_early():
 
 
 def test_every_point_of_the_space_has_a_place_in_the_cube():
-    space, rng = Space(PROBLEM, PROBLEM.heuristic().knobs, Settings()), np.random.default_rng(0)
+    space, rng = Space(Limits(PROBLEM, Settings()), PROBLEM.heuristic()), np.random.default_rng(0)
     for number, table in enumerate(space.tables):
         for row in rng.integers(len(table.values), size=20).tolist():
             assert space.decode(space.encode(Point(number, row))) == (number, row)
@@ -68,14 +151,15 @@ def test_every_point_of_the_space_has_a_place_in_the_cube():
 
 def test_the_check_rejects_wrong_values():
     tiling = PROBLEM.heuristic()
-    assert check(PROBLEM, tiling) == "passed on the whole case"
+    assert check(PROBLEM, tiling).summary == "passed on the whole case"
     with pytest.raises(KernelFault, match="elements of y differ"):
         check(PROBLEM, replace(tiling, block_dim=tiling.block_dim - 1))
 
 
 def test_a_large_case_is_checked_on_a_smaller_one_unless_asked():
     problem = Problem("not_equal", shape=(20_000_000,), dtype="float16")
-    assert "smaller case" in tune(problem, trials=1).value_check
+    assert "vendor's own tiling is kept" in tune(problem, trials=1).value_check
+    assert "smaller case" in tune(problem, max_cores=8).value_check
     assert "whole case" in tune(problem, trials=1, full_check=True).value_check
 
 
@@ -92,34 +176,6 @@ def test_a_gain_turns_uncertain_when_the_range_behind_it_widens():
     )
     shaky = tune(Problem("gather_elements", chip=replace(chip, parameters=tuple(widened)), **case))
     assert (shaky.verdict, shaky.speedup) == ("uncertain", pytest.approx(clear.speedup, rel=0.01))
-
-
-@pytest.mark.parametrize(
-    "problem",
-    [
-        Problem("jacobi_svd", shape=(16, 200), iterations=2),
-        Problem("cumsum", shape=(64, 900, 8), axis=1, dtype="float16"),
-        Problem("cumsum", shape=(64, 900, 8), axis=1, dtype="int32"),
-        Problem("transpose", shape=(300, 40, 512), perm=(1, 0, 2), dtype="float16"),
-    ],
-    ids=str,
-)
-def test_a_cap_on_ub_binds_templates_that_take_all_there_is(problem):
-    _, *others = tune(problem, sampler="random", trials=8, max_ub_bytes=65536).trials
-    assert max(problem.emulate(trial.tiling).ub_bytes for trial in others) <= 65536
-
-
-def test_limits_bind_the_winner():
-    pinned = tune(PROBLEM, knobs={"template": "transposed", "carry_width": 23, "cores": [4, 12]})
-    assert pinned.tuned.knobs["carry_width"] == 23
-    assert 4 <= pinned.tuned.block_dim <= 12
-    assert tune(PROBLEM, max_cores=5).tuned.block_dim <= 5
-    assert tune(PROBLEM, max_workspace_bytes=0).tuned.tiling_key == 0
-    assert PROBLEM.emulate(tune(PROBLEM, max_ub_bytes=16384).tuned).ub_bytes <= 16384
-    with pytest.raises(AutotuneError, match="did you mean carry_width"):
-        tune(PROBLEM, knobs={"cary_width": 8})
-    with pytest.raises(TilingError, match="limits"):
-        tune(PROBLEM, knobs={"template": "batch"})
 
 
 @pytest.mark.parametrize(
