@@ -1,6 +1,7 @@
 """Many cases on many workers: on this machine's cores, or on a cluster."""
 
 import copy
+import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -33,6 +34,8 @@ Progress = Callable[[int, int], object]
 _WORTH_WORKERS = 16
 """Fewer cases than this end sooner than worker processes start."""
 _CONNECT_SECONDS = 15
+_YOUNG_OBJECTS = 100_000
+"""The emulator makes many short-lived tuples, so collecting often is wasted."""
 
 
 class Workers(NamedTuple):
@@ -150,12 +153,16 @@ def _tune(problem: Problem, settings: Settings, measure: Measure | None) -> tupl
 
 
 def _guarded(key: K, function: Callable[..., T], *arguments: object) -> tuple[K, T | _Failed]:
+    thresholds = gc.get_threshold()
+    gc.set_threshold(_YOUNG_OBJECTS)
     try:
         return key, function(*arguments)
     except AutotuneError as error:
         return key, _Failed(str(error))
     except Exception as error:  # a bug met in one case must not cost the others
         return key, _Failed(f"internal error, please report it: {error!r}")
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 @contextmanager

@@ -2,6 +2,8 @@
 
 from typing import Any, TypeAlias
 
+import numpy as np
+
 Amount: TypeAlias = Any
 """A number, or a NumPy array with one number per tiling."""
 
@@ -11,6 +13,19 @@ REPEAT_BYTES = 256
 """One repeat of a vector instruction on 2201, one vector register on 3510."""
 SECTOR_BYTES = 128
 """The smallest request that a copy makes of global memory."""
+
+
+def larger(a: Amount, b: Amount) -> Amount:
+    """`np.maximum`, which takes ten times as long on two plain numbers."""
+    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+        return np.maximum(a, b)
+    return a if a > b else b
+
+
+def smaller(a: Amount, b: Amount) -> Amount:
+    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+        return np.minimum(a, b)
+    return a if a < b else b
 
 
 def cdiv(a: Amount, b: Amount) -> Amount:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cost_models.arith import BLOCK_BYTES, SECTOR_BYTES, Amount, align_up
+from cost_models.arith import BLOCK_BYTES, SECTOR_BYTES, Amount, align_up, larger, smaller
 from cost_models.chip import Chip, Rates
 from cost_models.instructions import NOTHING, Ops
 
@@ -87,23 +87,23 @@ def wire_bytes(copy: Copy, rates: Rates) -> Amount:
     and one under a sector straddles two only sometimes.
     """
     length = copy.burst_bytes
-    misaligned = np.maximum(np.minimum(length, SECTOR_BYTES) - copy.grain_bytes, 0) / SECTOR_BYTES
-    spill = np.maximum(rates["misalignment"] * misaligned - (-length) % SECTOR_BYTES, 0)
+    misaligned = larger(smaller(length, SECTOR_BYTES) - copy.grain_bytes, 0) / SECTOR_BYTES
+    spill = larger(rates["misalignment"] * misaligned - (-length) % SECTOR_BYTES, 0)
     short = _shortness(copy) * (rates["short_burst"] - SECTOR_BYTES)
     return sector_bytes(copy) + copy.bursts * (rates["burst_overhead"] + spill + short)
 
 
 def _shortness(copy: Copy) -> Amount:
     """How far bursts are from any that was measured: 0 from a sector up, and 1 for no length."""
-    return np.maximum(1 - copy.burst_bytes / SECTOR_BYTES, 0)
+    return larger(1 - copy.burst_bytes / SECTOR_BYTES, 0)
 
 
 def price(copy: Copy, route: Route, rates: Rates) -> Price:
     wire = wire_bytes(copy, rates)
-    pipe = np.maximum(copy.calls * rates["copy_issue"], wire / rates["core_rate"])
+    pipe = larger(copy.calls * rates["copy_issue"], wire / rates["core_rate"])
     if copy.engine.amounts:
-        pipe = np.maximum(pipe, copy.engine.cycles(rates))
-    if np.any(route.partial_burst_cycles):
+        pipe = larger(pipe, copy.engine.cycles(rates))
+    if isinstance(route.partial_burst_cycles, np.ndarray) or route.partial_burst_cycles:
         ragged = (copy.burst_bytes % BLOCK_BYTES > 0) | (copy.grain_bytes < BLOCK_BYTES)
         pipe = pipe + ragged * _shortness(copy) * copy.bursts * route.partial_burst_cycles
     shared = wire * (1 + rates["same_address"] * (copy.sharers - 1))
@@ -112,7 +112,7 @@ def price(copy: Copy, route: Route, rates: Rates) -> Price:
 
 def resident_share(working_set_bytes: Amount, chip: Chip, rates: Rates) -> Amount:
     """How much of a working set L2 keeps."""
-    return np.clip(2 - working_set_bytes / (rates["l2_usable"] * chip.l2_bytes), 0, 1)
+    return smaller(larger(2 - working_set_bytes / (rates["l2_usable"] * chip.l2_bytes), 0), 1)
 
 
 def memory_costs(
@@ -133,22 +133,22 @@ def memory_costs(
 
     missed, dirtied = {}, {}
     for name, requested in loaded.items():
-        first = 0 if name in stored else np.minimum(requested, sizes[name])
+        first = 0 if name in stored else smaller(requested, sizes[name])
         missed[name] = first * (1 - warm) + (requested - first) * lost(name)
     for name, requested in stored.items():
-        first = np.minimum(requested, sizes[name])
+        first = smaller(requested, sizes[name])
         dirtied[name] = first + (requested - first) * lost(name)
 
     # A clean L2 keeps the last writes, which reach HBM after the kernel has ended.
     allocated = (missed[n] * (footprint.working_set_bytes.get(n, 1) > 0) for n in missed)
     passing = sum(allocated) + sum(dirtied.values())
-    absorbed = warm if footprint.warm else chip.l2_bytes / np.maximum(passing, chip.l2_bytes)
+    absorbed = warm if footprint.warm else chip.l2_bytes / larger(passing, chip.l2_bytes)
     hbm, l2 = 1 / rates["hbm_rate"], 1 / rates["l2_rate"]
     write_back = ((1 - absorbed) * rates["eviction"] + absorbed * rates["absorbed_write"]) * hbm
     partial = rates["partial_store"]
     return (
-        {n: Route(l2 + (hbm - l2) * missed[n] / np.maximum(loaded[n], 1)) for n in loaded},
-        {n: Route(write_back * dirtied[n] / np.maximum(stored[n], 1), partial) for n in stored},
+        {n: Route(l2 + (hbm - l2) * missed[n] / larger(loaded[n], 1)) for n in loaded},
+        {n: Route(write_back * dirtied[n] / larger(stored[n], 1), partial) for n in stored},
     )
 
 

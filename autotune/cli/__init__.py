@@ -1,6 +1,5 @@
 """The `autotune` command. Each command imports what it needs when it runs, so help is quick."""
 
-import gc
 import io
 import os
 import sys
@@ -20,9 +19,6 @@ from autotune.cli.report import report
 from autotune.cli.tune import tune
 from autotune.core.version import VERSION
 from cost_models.errors import AutotuneError
-
-_YOUNG_OBJECTS = 50_000
-"""The emulator makes many short-lived tuples and few cycles, so collecting often is wasted."""
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -64,7 +60,6 @@ def _root(
 def main() -> None:
     # Arrays here are too small for BLAS threads to help, and they slow every start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(_YOUNG_OBJECTS)
     if isinstance(sys.stdout, io.TextIOWrapper):  # what we print is what we read, in any locale
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:

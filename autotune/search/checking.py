@@ -11,6 +11,7 @@ from autotune.core.result import Depth
 from cost_models.cost import Cost
 from cost_models.emulator.run import check_fits_memory
 from cost_models.errors import CaseError, KernelFault
+from operators.knobs import Knobs
 
 
 class Check(NamedTuple):
@@ -34,13 +35,14 @@ def check(
     problem: Problem, tiling: AnyTiling, depth: Depth = Depth.STANDARD, seed: int = 0
 ) -> Check:
     """Check to this depth or, if that costs no more, deeper. A failure raises `KernelFault`."""
-    shipped = decoded(problem, tiling)
-    cost = problem.emulate(shipped, every_core=depth is Depth.STANDARD)
-    small, size = problem, _BRIEF if depth is Depth.BRIEF else _QUICK
-    if depth is not Depth.WHOLE and not is_quick(problem, cost, size):
-        steps = list(_smaller(problem, tiling))
-        for small, shipped in steps[-1:] if depth is Depth.BRIEF else steps:
-            if (small, shipped) == steps[-1] or is_quick(small, small.emulate(shipped)):
+    small, shipped = problem, decoded(problem, tiling)
+    if depth is Depth.BRIEF:
+        if not (_fits(problem, _BRIEF) and is_quick(problem, problem.emulate(shipped), _BRIEF)):
+            for small, knobs in list(_smaller(problem, tiling))[-1:]:
+                shipped = _built(small, knobs)
+    elif not is_quick(problem, problem.emulate(shipped, every_core=True)) and depth < Depth.WHOLE:
+        for small, knobs in _smaller(problem, tiling):
+            if is_quick(small, small.emulate(shipped := _built(small, knobs))):
                 break
     if wrong := mismatch(small, shipped, seed):
         raise KernelFault(f"the value check failed on {describe(small.case)}: {wrong}")
@@ -71,16 +73,25 @@ def mismatch(problem: Problem, tiling: AnyTiling, seed: int = 0) -> str | None:
 
 
 def is_quick(problem: Problem, cost: Cost, size: _Size = _QUICK) -> bool:
-    held = sum(tensor.size_bytes for tensor in problem.case.inputs + problem.case.outputs)
     moved = cost.counts["load_bytes"] + cost.counts["store_bytes"]
-    return cost.counts["issued"] <= size.instructions and max(held, moved / 4) <= size.size_bytes
+    is_short = cost.counts["issued"] <= size.instructions and moved / 4 <= size.size_bytes
+    return is_short and _fits(problem, size)
 
 
-def _smaller(problem: Problem, tiling: AnyTiling) -> Iterator[tuple[Problem, AnyTiling]]:
+def _fits(problem: Problem, size: _Size) -> bool:
+    return sum(problem.footprint.size_bytes.values()) <= size.size_bytes
+
+
+def _smaller(problem: Problem, tiling: AnyTiling) -> Iterator[tuple[Problem, Knobs]]:
     """Ever smaller cases. An illegal one is passed over, as its failure would prove nothing."""
     knobs = problem.knobs_of(tiling)
-    template, chip = problem.template(knobs["template"]), problem.chip_for(knobs)
-    for case, fewer in template.smaller(problem.case, chip, knobs):
+    template = problem.template(knobs["template"])
+    for case, fewer in template.smaller(problem.case, problem.chip_for(knobs), knobs):
         small, fitted = problem.with_case(case), {**knobs, **fewer}
         if not small.broken_rule(template, fitted):
-            yield small, decoded(small, template.tiling(case, chip, fitted))
+            yield small, fitted
+
+
+def _built(problem: Problem, knobs: Knobs) -> AnyTiling:
+    template = problem.template(knobs["template"])
+    return decoded(problem, template.tiling(problem.case, problem.chip_for(knobs), knobs))

@@ -1,14 +1,15 @@
 """The `guided` sampler: the analytic model shortlists, and the trials so far correct it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from optuna import Study
-from optuna.distributions import BaseDistribution
+from optuna.distributions import BaseDistribution, IntDistribution
 from optuna.samplers import BaseSampler
 from optuna.trial import FrozenTrial, TrialState
 
-from autotune.search.space import UNIT, Point, Space, Table
+from autotune.search.space import Point, Space, Table
 from cost_models.tensors import Array
 from operators.knobs import row_hashes
 
@@ -37,14 +38,25 @@ class GuidedSampler(BaseSampler):
             _Shortlist(table, diverse_trials * 2, has_baseline=number == space.baseline.table)
             for number, table in enumerate(space.tables)
         ]
+        self.axes: dict[str, BaseDistribution] = {
+            "table": IntDistribution(0, len(space.tables) - 1),
+            "row": IntDistribution(0, len(space)),
+        }
+        """It knows the space, so it names a point outright and needs no cube."""
         self._learnt = 0
         self._timed_us: list[tuple[float, float]] = []
         """Each trial's analytic time, and its own."""
 
+    def encode(self, point: Point) -> dict[str, int]:
+        return {"table": point.table, "row": point.row}
+
+    def decode(self, position: Mapping[str, Any]) -> Point:
+        return Point(position["table"], position["row"])
+
     def infer_relative_search_space(
         self, study: Study, trial: FrozenTrial
     ) -> dict[str, BaseDistribution]:
-        return dict.fromkeys(self._space.axes, UNIT)
+        return self.axes
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
@@ -55,7 +67,7 @@ class GuidedSampler(BaseSampler):
         optimism = 0 if self._learnt == 1 else _MODEL_ERROR if exploring else _MODEL_ERROR / 10
         hopes = [each.best_hope(optimism, near_best=not exploring) for each in self._lists]
         table = hopes.index(min(hopes))
-        return self._space.encode(Point(table, hopes[table][1]))
+        return self.encode(Point(table, hopes[table][1]))
 
     def hope_us(self, study: Study) -> float:
         """The least time that an untried tiling can be hoped to take, by the model's errors so far.
@@ -75,7 +87,7 @@ class GuidedSampler(BaseSampler):
     def _learn(self, study: Study) -> None:
         ended = study.get_trials(deepcopy=False, states=(TrialState.COMPLETE, TrialState.FAIL))
         for new in ended[self._learnt :]:
-            point = Point(*new.user_attrs["point"])
+            point = self.decode(new.params)
             self._lists[point.table].learn(point.row, new.value)
             if new.value:
                 self._timed_us.append((self._space.time_us(point), new.value))

@@ -1,4 +1,4 @@
-"""The samplers by name. All of them search the space's unit cube."""
+"""The samplers by name."""
 
 from optuna import samplers
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from optuna.distributions import FloatDistribution
+from optuna.distributions import BaseDistribution, FloatDistribution
 
 from autotune.core.limits import Limits
 from autotune.core.problem import UB_KNOB, AnyTiling
@@ -16,8 +16,7 @@ from cost_models.tensors import Array
 from operators.knobs import Knobs, row_hashes, size_of
 from operators.space import AnyTemplate, as_rows, knobs_in
 
-UNIT = FloatDistribution(0, 1)
-"""Each axis of the cube."""
+_UNIT = FloatDistribution(0, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +76,7 @@ class Space:
             if chunks:
                 self.tables.append(self._priced(template, chunks))
         names = (knob.name for table in self.tables for knob in table.template.knobs)
-        self.axes = ("template", *dict.fromkeys(names))
+        self.axes: dict[str, BaseDistribution] = dict.fromkeys(["template", *names], _UNIT)
         self._known: dict[tuple[int, tuple[int, ...]], tuple[Array, Array]] = {}
 
     def __len__(self) -> int:
@@ -88,8 +87,11 @@ class Space:
 
     def tiling(self, point: Point) -> AnyTiling:
         """Under a cap on UB, the baseline's knobs may give another tiling, or none."""
+        problem, knobs = self.limits.problem, self.knobs(point)
+        if point != self.baseline and not self._room:  # it is known to keep the rules
+            return self.tables[point.table].template.tiling(problem.case, problem.chip, knobs)
         with suppress(*[TilingError] * (point == self.baseline)):
-            return self.limits.problem.tiling(**self.knobs(point))
+            return problem.tiling(**knobs)
         return self.baseline_tiling
 
     def time_us(self, point: Point) -> float:

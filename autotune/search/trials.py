@@ -17,16 +17,16 @@ from autotune.core.study import new_study
 from autotune.core.trial import Bar, Basis, Ground, Trial
 from autotune.search.guided import GuidedSampler
 from autotune.search.judging import LEAST_GAIN
-from autotune.search.space import UNIT, Point, Space
+from autotune.search.space import Point, Space
 from cost_models.errors import AutotuneError, TilingError
 
 Measure: TypeAlias = Callable[[Problem, AnyTiling], float | Sequence[float]]
 """Times a tiling on a card, in microseconds: one figure, or one for each repeat."""
 
 _MOST_TO_CONVERGE = 64
-_WORTH_FINDING = 1.01
-_PATIENCE = 6
-"""Where the model stays in doubt, the usual trials must end in this many that find nothing."""
+_WORTH_FINDING = 1.015
+_LEAST_IN_DOUBT, _PATIENCE = 20, 4
+"""Where the model stays in doubt: so many trials, of which the last so many found nothing."""
 _MOST_POINTS_A_TRIAL = 20
 """Different knob values can give the same bytes, which are one trial."""
 
@@ -81,7 +81,8 @@ class Asking:
     def __init__(self, space: Space, sampler: BaseSampler) -> None:
         self._space, self.study = space, new_study("search", sampler)
         self._times_us: dict[Point, float | None] = {}
-        self.study.enqueue_trial(space.encode(space.baseline))
+        self._chart = sampler if isinstance(sampler, GuidedSampler) else space
+        self.study.enqueue_trial(self._chart.encode(space.baseline))
 
     def step(self, objective: Callable[[Point], float | None]) -> None:
         """Time one new point. Samplers repeat themselves, and a repeat's neighbour is next."""
@@ -89,18 +90,17 @@ class Asking:
         if point in self._times_us:
             self._tell(asked, point)
             neighbour = _nearest_untried(self._space, point, self._times_us)
-            self.study.enqueue_trial(self._space.encode(neighbour))
+            self.study.enqueue_trial(self._chart.encode(neighbour))
             asked, point = self._ask()
         self._times_us[point] = objective(point)
         self._tell(asked, point)
 
     def _ask(self) -> tuple[optuna.Trial, Point]:
         with self._sampling():
-            asked = self.study.ask(dict.fromkeys(self._space.axes, UNIT))
-        return asked, self._space.decode(asked.params)
+            asked = self.study.ask(self._chart.axes)
+        return asked, self._chart.decode(asked.params)
 
     def _tell(self, asked: optuna.Trial, point: Point) -> None:
-        asked.set_user_attr("point", list(point))
         time_us = self._times_us[point]
         with self._sampling():
             self.study.tell(asked, time_us, TrialState.COMPLETE if time_us else TrialState.FAIL)
@@ -118,7 +118,7 @@ class Asking:
 def _has_converged(guide: GuidedSampler, asking: Asking, trials: Sequence[Trial]) -> bool:
     if guide.hope_us(asking.study) > _goal_us(trials):
         return True
-    if len(trials) < USUAL_TRIALS:
+    if len(trials) < _LEAST_IN_DOUBT:
         return False
     goal_us = _goal_us(trials[:-_PATIENCE])
     return all(trial.bar or trial.emulated_us > goal_us for trial in trials[-_PATIENCE:])

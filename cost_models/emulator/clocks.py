@@ -1,6 +1,7 @@
 """One core's timeline: a clock for each pipe, buffer and shared resource, and no event queue."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from operator import itemgetter, sub
 from typing import NamedTuple
 
@@ -115,22 +116,31 @@ def _steady_growth(history: list[list[float]], *, long_body: bool) -> list[float
 
 
 def _time(step: Step, price: Price, sharing: float, latency: float) -> _Timed:
-    """Each buffer has two clocks: when its contents are ready, and when its last user is done."""
-    ready = [_BUFFERS + 2 * slot for slot in step.reads + step.writes]
-    written = ready[len(step.reads) :]
-    waits_for = [step.pipe, Pipe.SCALAR, *(clock + 1 for clock in written)]
-    advances = [_DONE + step.pipe, *written]
-    if step.pipe != Pipe.MTE2:  # loads into one buffer queue up without waiting for each other
-        waits_for += ready
-        advances += [clock + 1 for clock in ready]
-    if step.after is not None:
-        waits_for.append(_DONE + step.after)
     return _Timed(
         int(step.pipe),
-        itemgetter(*map(int, waits_for)),
-        tuple(advances),
+        *_clocks_of(step.pipe, step.reads, step.writes, step.after),
         busy_cycles(price, sharing),
         sharing * price.memory,
         sharing * price.l2,
         latency if price.l2 else 0.0,
     )
+
+
+@lru_cache(maxsize=4096)
+def _clocks_of(
+    pipe: Pipe, reads: tuple[int, ...], writes: tuple[int, ...], after: Pipe | None
+) -> tuple[Callable[[list[float]], tuple[float, ...]], tuple[int, ...]]:
+    """Those that a step waits for, and those that it advances.
+
+    Each buffer has two: when its contents are ready, and when its last user is done.
+    """
+    ready = [_BUFFERS + 2 * slot for slot in reads + writes]
+    written = ready[len(reads) :]
+    waits_for = [pipe, Pipe.SCALAR, *(clock + 1 for clock in written)]
+    advances = [_DONE + pipe, *written]
+    if pipe != Pipe.MTE2:  # loads into one buffer queue up without waiting for each other
+        waits_for += ready
+        advances += [clock + 1 for clock in ready]
+    if after is not None:
+        waits_for.append(_DONE + after)
+    return itemgetter(*map(int, waits_for)), tuple(advances)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from cost_models.emulator.core import Core
@@ -16,6 +17,10 @@ class Grid(NamedTuple):
     """The axes that end in a remainder."""
     name: Hashable = None
     """Tells apart the grids of a kernel that has several."""
+
+    def phase(self, number: int) -> int:
+        """Equally long walks from tiles of one phase are equal work."""
+        return number % math.prod(self.steps[min(self.ragged) :]) if self.ragged else 0
 
     def digits(self, number: int) -> list[int]:
         """A tile's step on each axis. A number past the grid wraps around."""
@@ -35,11 +40,7 @@ def walk(
     range is a broken cycle, a loop of whole ones and another broken one; and a cycle is a full and
     a short stretch, which the next ragged axis divides in the same way.
     """
-    # For each ragged axis, the tiles in one cycle and in its last step.
-    cycles = [
-        (math.prod(grid.steps[axis:]), math.prod(grid.steps[axis + 1 :]))
-        for axis in sorted(set(grid.ragged))
-    ]
+    cycles = _cycles(grid)
 
     def stretch(start: int, stop: int, short: tuple[bool, ...]) -> Iterator[int]:
         """Tiles that agree on which of the first `len(short)` ragged axes they are short."""
@@ -72,3 +73,12 @@ def walk(
     short = tuple(last % cycle >= cycle - step for cycle, step in cycles)
     for _ in core.alike(grid, short, (count - 1) % buffers):
         yield (count - 1) % buffers, grid.digits(last)
+
+
+@lru_cache(maxsize=64)
+def _cycles(grid: Grid) -> list[tuple[int, int]]:
+    """For each ragged axis, the tiles in one cycle and in its last step."""
+    return [
+        (math.prod(grid.steps[axis:]), math.prod(grid.steps[axis + 1 :]))
+        for axis in sorted(set(grid.ragged))
+    ]

@@ -106,7 +106,9 @@ def _genetic(space: Space, seed: int, objective: Callable[[Point], float]) -> No
     for number, table in enumerate(space.tables):
         genes = np.full((len(table.values), len(space.axes)), -1)
         genes[:, 0] = number
-        genes[:, [space.axes.index(knob.name) for knob in table.template.knobs]] = table.values
+        genes[:, [list(space.axes).index(knob.name) for knob in table.template.knobs]] = (
+            table.values
+        )
         points |= {tuple(row): Point(number, n) for n, row in enumerate(genes.tolist())}
     values = {axis: sorted({genes[n] for genes in points}) for n, axis in enumerate(space.axes)}
     listed = {genes: dict(zip(space.axes, genes, strict=True)) for genes in points}

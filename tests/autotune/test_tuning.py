@@ -73,7 +73,7 @@ def test_guided_is_within_a_percent_of_the_best_of_thousands(problem):
 def test_guided_stops_early_only_where_the_model_has_been_right():
     exact = tune(Problem("cumsum", shape=(64, 900, 8), axis=1, dtype="float16"))
     rough = tune(Problem("transpose", shape=(32, 1024, 3), perm=(0, 2, 1), dtype="float32"))
-    assert len(exact.trials) < 10 < 20 < len(rough.trials)
+    assert len(exact.trials) < 10 < 20 <= len(rough.trials)
     assert len(tune(exact.problem, trials=30).trials) == 30
     assert len(tune(exact.problem, "random").trials) == 24
 

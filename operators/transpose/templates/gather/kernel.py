@@ -72,11 +72,16 @@ class _TileKind:
     def row_axes(self) -> int:
         return min(len(self.extents) - self.store_loops, MAX_OUT_AXES)
 
+    @property
+    def _row(self) -> tuple[int, tuple[int, ...], tuple[int, ...]]:
+        """Its length, and the extents and strides of its axes."""
+        axes = slice(-self.row_axes, None)
+        return self.row, tuple(self.extents[axes]), tuple(self.source_strides[axes])
+
     @cached_property
     def table(self) -> Array:
         """Where each element of the first output row lies in the input buffer."""
-        axes = slice(-self.row_axes, None)
-        return offsets(np.arange(self.row), self.extents[axes], self.source_strides[axes])
+        return offsets(np.arange(self.row), *self._row[1:])
 
     @cached_property
     def row_starts(self) -> Array:
@@ -90,11 +95,9 @@ class _TileKind:
 
     @cached_property
     def use(self) -> Ops:
-        lanes = gather_lanes(self.item_bytes)
-        # A masked lane costs as little as one that repeats its neighbour's address.
-        reads = self.table.take(np.arange(align_up(self.row, lanes)), mode="clip")
-        cycles = banks.lane_cycles(reads.reshape(-1, lanes) * self.item_bytes)
-        return gather_use(1, self.triples, float(cycles.mean()), self.item_bytes)
+        return gather_use(
+            1, self.triples, _bank_cycles(self.item_bytes, *self._row), self.item_bytes
+        )
 
     def fill_table(self, table: Array) -> None:
         table[: self.row] = self.table
@@ -102,6 +105,15 @@ class _TileKind:
     def gather(self, target: Array, source: Array, table: Array) -> None:
         rows = target.reshape(len(self.row_starts), -1)
         rows[:, : self.row] = take(source, self.row_starts + table, "the input buffer")
+
+
+@lru_cache(maxsize=256)
+def _bank_cycles(item: int, row: int, extents: Sequence[int], strides: Sequence[int]) -> float:
+    """For the mean gather of a row. Many tilings of a case have the same rows."""
+    lanes = gather_lanes(item)
+    # A masked lane costs as little as one that repeats its neighbour's address.
+    reads = offsets(np.minimum(np.arange(align_up(row, lanes)), row - 1), extents, strides)
+    return float(banks.lane_cycles(reads.reshape(-1, lanes) * item).mean())
 
 
 @lru_cache(maxsize=8)
@@ -139,9 +151,17 @@ def _tile(f: GatherFields, kind: int, item: int) -> _TileKind:
 
 
 def run(core: Core, fields: GatherFields, item_bytes: int) -> None:
-    f, item = fields, item_bytes
+    f = fields
     if core.index >= f.cores:
         return
+    ragged = tuple(place for place in (f.in_cut_in_grid, f.out_cut_in_grid) if place >= 0)
+    grid, first = Grid(f.grid_steps[: f.grid_rank], ragged), core.index * f.core_tiles
+    count = f.last_core_tiles if core.index == f.cores - 1 else f.core_tiles
+    for _ in core.alike(grid.phase(first), count):
+        _run_share(core, f, item_bytes, grid, first, count)
+
+
+def _run_share(core: Core, f: GatherFields, item: int, grid: Grid, first: int, count: int) -> None:
     sources = [core.allocate("input", f.data_bytes) for _ in range(2)]
     targets = [core.allocate("output", f.data_bytes) for _ in range(2)]
     index, tiles = core.allocate("index", f.index_bytes), _tiles(f, item)
@@ -152,10 +172,8 @@ def run(core: Core, fields: GatherFields, item_bytes: int) -> None:
 
     cuts = {_IN_TAIL: f.in_cut_in_grid, _OUT_TAIL: f.out_cut_in_grid}
     ragged = {bit: position for bit, position in cuts.items() if position >= 0}
-    grid = Grid(f.grid_steps[: f.grid_rank], tuple(ragged.values()))
     declare_working_sets(core, f.cores, grid.steps, f.grid_in_strides, f.grid_out_strides)
-    count = f.last_core_tiles if core.index == f.cores - 1 else f.core_tiles
-    for buffer, digits in walk(core, grid, core.index * f.core_tiles, count, buffers=2):
+    for buffer, digits in walk(core, grid, first, count, buffers=2):
         kind = sum(bit for bit, k in ragged.items() if digits[k] == grid.steps[k] - 1)
         tile, source, target = tiles[kind], sources[buffer], targets[buffer]
         core.scalar(tile_setup(f.grid_rank + len(ragged)))
