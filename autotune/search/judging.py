@@ -130,7 +130,7 @@ def _notes(evidence: Evidence, winner: Trial, basis: Basis) -> dict[str, str]:
     notes = {topic: note for topic, note in evidence.notes.items() if topic != "measurements"}
     baseline = evidence.trials[0]
     if baseline.is_barred_for(Ground.OUTSIDE_LIMITS):
-        notes["limits"] = f"the vendor's tiling {baseline.barred}; the best within them wins"
+        notes["limits"] = f"the vendor's tiling {baseline.barred}"
     if basis is Basis.PREDICTED:
         if any(trial.measured_us for trial in evidence.trials):
             missing = "another tiling" if baseline.measured_us else "the vendor's tiling"

@@ -96,7 +96,7 @@ def test_a_case_that_crashes_the_vendor_still_has_a_baseline():
 @pytest.mark.parametrize("dtype", ["float16", "int32"])
 def test_a_scalar_is_one_row(dtype):
     problem = Problem("cumsum", shape=(), axis=-1, dtype=dtype, exclusive=True)
-    assert tune(problem).value_check == "passed on the whole case"
+    assert tune(problem, full_check=True).value_check == "passed on the whole case"
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from autotune import CaseError, Chip, KernelFault, Problem, TilingError, tune
+from autotune.core.limits import Limits
 from autotune.core.settings import Settings
 from autotune.search.checking import decoded, mismatch
 from autotune.search.space import Space
@@ -259,7 +260,7 @@ def test_what_the_space_drops_does_not_win(shape):
         table[name] = 8 * rng.integers(0, 17, 400_000) * rng.integers(0, 2, 400_000)
     legal = select(table, is_legal(problem.case, problem.chip, template, table))
     anywhere_us = problem.price_us(template, legal).min()
-    (kept,) = Space(problem, problem.baseline().knobs, Settings()).tables
+    (kept,) = Space(Limits(problem, Settings()), problem.baseline()).tables
     assert kept.time_us.min() <= anywhere_us * 1.001
 
 
