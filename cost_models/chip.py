@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 
 from cost_models.arith import Amount
 from cost_models.errors import CaseError
+from cost_models.prices import PriceRow, extra_cycles, extra_rows
 
 Rates: TypeAlias = Mapping[str, Amount]
 """Timing parameters in cycles and bytes. Arrays price many variants of a chip at once."""
@@ -202,6 +203,7 @@ def _blank(name: str, family: str, arch: int) -> Chip:
     shared = dict(_data("chips")["arch"][str(arch)])
     del shared["ub_reserved_bytes"]
     parameters = tuple(_parameter(*entry, name, arch) for entry in _data("timing").items())
+    parameters += tuple(_extra_parameter(row, arch) for row in extra_rows(arch))
     return Chip(name, family, arch, 0, 0, 0, 0, parameters=parameters, **shared)
 
 
@@ -211,6 +213,13 @@ def _parameter(name: str, table: dict[str, Any], chip_name: str, arch: int) -> P
     low, high = entry["range"]
     about = table["unit"], table["meaning"], entry["evidence"], entry["source"]
     return Parameter(name, entry["value"], low, high, *about)
+
+
+def _extra_parameter(row: PriceRow, arch: int) -> Parameter:
+    part = "the start" if row.is_by_start else "a 16-bit repeat"
+    meaning = f"What {part} of {' or '.join(row.names)} takes beyond a simple instruction's"
+    about = "cycles", meaning, row.evidence, row.source
+    return Parameter(row.parameter, *extra_cycles(row, arch), *about)
 
 
 def _override(chip: Chip, name: str, value: Any) -> Chip:

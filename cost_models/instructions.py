@@ -1,13 +1,19 @@
 """What vector and scalar instructions use, in units that the timing parameters price."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache, reduce
+from itertools import combinations, starmap
+from operator import or_
+from typing import NamedTuple
 
 import numpy as np
 
 from cost_models import banks
 from cost_models.arith import BLOCK_BYTES, REPEAT_BYTES, Amount, align_up, cdiv
 from cost_models.chip import Chip, Rates
+from cost_models.errors import AutotuneError
+from cost_models.prices import GATHER, SIMPLE, PriceRow, extra_cycles, price_rows
 
 MAX_REPEATS = 255
 TRANSPOSE_ROWS = 16
@@ -55,23 +61,117 @@ def repeats_of(size_bytes: Amount) -> Amount:
     return cdiv(size_bytes, REPEAT_BYTES)
 
 
+def instruction_names() -> frozenset[str]:
+    """The Ascend C calls that `instruction` prices, on any chip."""
+    return frozenset(name for row in price_rows(2201).values() for name in row.names)
+
+
+def instruction(
+    chip: Chip,
+    name: str,
+    item_bytes: int,
+    repeats: Amount,
+    destination: Amount = 0,
+    *sources: Amount,
+    calls: Amount = 1,
+    block_strides: Sequence[int] = (),
+) -> Ops:
+    """`calls` of one Ascend C instruction, `repeats` in all, on operands at these UB addresses.
+
+    `item_bytes` is that of the wider type. `block_strides` has, for the destination and then each
+    source, the blocks from one block of a repeat to the next: 1 is contiguous, and 0 broadcasts.
+    Addresses count by their bank and group, and by whether two sources are one: that is read once.
+
+    It uses what a simple instruction does, and its row's parameter for whatever it takes longer.
+    """
+    row = _row_of(chip.arch, name)
+    if block_strides and len(block_strides) != 1 + len(sources):
+        raise AutotuneError(
+            f"{name} has {1 + len(sources)} operands, but {len(block_strides)} block strides"
+        )
+    if row.parameter == GATHER and chip.arch == 2201:
+        return ops(vector_call=calls, gather_element=repeats * (REPEAT_BYTES // item_bytes))
+    simple_slots, slots, per_call, per_repeat = _shares(chip.arch, name, item_bytes, len(sources))
+    use = ops(vector_call=calls, vector_slot=repeats * simple_slots)
+    if per_call or per_repeat:
+        use += ops(**{row.parameter: calls * per_call + repeats * per_repeat})
+    if any(stride != 1 for stride in block_strides):
+        return use + _strided_stalls(chip, repeats, slots, (destination, *sources), block_strides)
+    return use + _contiguous_stalls(chip, repeats, slots, destination, sources)
+
+
 def elementwise(
     chip: Chip, repeats: Amount, destination: Amount = 0, *sources: Amount, calls: Amount = 1
 ) -> Ops:
-    """`calls` simple instructions, `repeats` in all, on contiguous data at these addresses."""
-    if chip.arch == 3510:
-        body = registers(repeats, arithmetic=1, loads=len(sources), stores=1)
-        return ops(vector_call=calls) + body
-    plain = ops(vector_call=calls, vector_slot=repeats)
-    if not sources:
-        return plain
-    overlaps = banks.write_overlaps(chip, destination, sources[0])
+    """`instruction` for any of the simple ones, such as Add, on contiguous data."""
+    return instruction(chip, "Add", 4, repeats, destination, *sources, calls=calls)
+
+
+def interval(chip: Chip, name: str, item_bytes: int) -> float:
+    """The slots of one repeat or register, which is what `registers` sums on 3510."""
+    simple = price_rows(chip.arch)[SIMPLE]
+    return _row_of(chip.arch, name).cycles(item_bytes) / simple.cycles(item_bytes)
+
+
+@cache
+def _row_of(arch: int, name: str) -> PriceRow:
+    for row in price_rows(arch).values():
+        if name in row.names:
+            return row
+    known = ", ".join(sorted(instruction_names()))
+    raise AutotuneError(f"the instruction {name!r} has no price; these do: {known}")
+
+
+class _Shares(NamedTuple):
+    simple_slots: float
+    """Of a repeat of a simple instruction with as many sources."""
+    slots: float
+    extra_per_call: float = 0
+    """This and the next are amounts of the row's parameter."""
+    extra_per_repeat: float = 0
+
+
+@cache
+def _shares(arch: int, name: str, item_bytes: int, sources: int) -> _Shares:
+    row, simple = _row_of(arch, name), price_rows(arch)[SIMPLE]
+    register = registers(1, arithmetic=1, loads=sources, stores=1)
+    slots = float(register.totals()["vector_slot"]) if arch == 3510 else 1
+    if row.parameter in (SIMPLE, GATHER) or not (unit_cycles := extra_cycles(row, arch)[0]):
+        return _Shares(slots, slots)
+    slot_cycles = simple.cycles(item_bytes)
+    call_cycles = max(row.start_cycles - simple.start_cycles, 0)
+    repeat_cycles = max(row.cycles(item_bytes) - slots * slot_cycles, 0)
+    own_slots = slots + repeat_cycles / slot_cycles
+    return _Shares(slots, own_slots, call_cycles / unit_cycles, repeat_cycles / unit_cycles)
+
+
+def _contiguous_stalls(
+    chip: Chip, repeats: Amount, hidden: float, destination: Amount, sources: Sequence[Amount]
+) -> Ops:
+    """On 2201 these make a repeat take two cycles at most, which a slow one takes anyway."""
+    if chip.arch == 3510 or hidden >= 2 or not sources:
+        return NOTHING
+    overlaps = reduce(or_, [banks.write_overlaps(chip, destination, at) for at in sources])
     if len(sources) == 1:
-        return plain + ops(bank_overlap=repeats * overlaps)
-    collide = banks.sources_collide(*sources)
-    overlaps = overlaps | banks.write_overlaps(chip, destination, sources[1])
+        return ops(bank_overlap=repeats * overlaps)
+    collide = reduce(or_, starmap(banks.sources_collide, combinations(sources, 2)))
     # A repeat that waits for its second source has time for its write.
-    return plain + ops(bank_conflict=repeats * collide, bank_overlap=repeats * (overlaps > collide))
+    return ops(bank_conflict=repeats * collide, bank_overlap=repeats * (overlaps > collide))
+
+
+def _strided_stalls(
+    chip: Chip, repeats: Amount, hidden: float, addresses: Sequence[Amount], strides: Sequence[int]
+) -> Ops:
+    """A strided operand conflicts with itself. Only contiguous ones are taken to meet."""
+    cycles = max(
+        int(banks.strided_cycles(chip, stride * BLOCK_BYTES, write=place == 0))
+        for place, stride in enumerate(strides)
+    )
+    if cycles > 1:
+        return conflicts(repeats, cycles, hidden=hidden)
+    sources = [at for at, stride in zip(addresses[1:], strides[1:], strict=True) if stride == 1]
+    stalls = _contiguous_stalls(chip, repeats, hidden, addresses[0], sources)
+    return stalls if strides[0] == 1 else ops(bank_conflict=stalls.totals().get("bank_conflict", 0))
 
 
 def registers(count: Amount, *, arithmetic: Amount = 0, loads: int = 0, stores: int = 0) -> Ops:

@@ -35,7 +35,7 @@ def here(cli):
     ],
 )
 def test_results_export_as_they_were_stored(cli, here, source, export):
-    gained = r',\n *"barred_for": "\w+"'
+    gained = r',\n *("barred_for": "\w+"|"\w+_extra": \{[^}]*\})'
     assert re.sub(gained, "", cli("export", source).out) == Path(export).read_text()
     assert contents(".") == contents(STORED)
 
