@@ -11,6 +11,8 @@ no data and takes only the steps that differ, so a kernel must keep to these rul
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
+import numpy as np
+
 from cost_models import instructions
 from cost_models.arith import align_up
 from cost_models.chip import Chip
@@ -23,7 +25,14 @@ from cost_models.errors import KernelFault
 from cost_models.instructions import NOTHING, Ops
 from cost_models.tensors import Array
 
-_elementwise = lru_cache(maxsize=1024)(instructions.elementwise)
+_instruction = lru_cache(maxsize=1024)(instructions.instruction)
+_UFUNC_NAMES = {
+    np.exp: "Exp",
+    np.log: "Ln",
+    np.sqrt: "Sqrt",
+    np.divide: "Div",
+    np.reciprocal: "Reciprocal",
+}
 
 
 class Core:
@@ -202,10 +211,14 @@ class Core:
         function: Callable[..., object],
         out: Span,
         *sources: Span,
+        name: str | None = None,
         mask: Span | None = None,
         counts: Mapping[str, int] | None = None,
     ) -> None:
-        """One simple vector instruction, `out = function(*sources)`, priced from its addresses.
+        """One vector instruction, `out = function(*sources)`, priced from its name and addresses.
+
+        `name` is the Ascend C call. Without it, NumPy's `exp`, `log`, `sqrt`, `divide` and
+        `reciprocal` are their namesakes, and any other function is a simple instruction.
 
         A bit mask, which is too small to conflict, is passed ahead of the sources.
         """
@@ -215,7 +228,9 @@ class Core:
 
         spans = (out, *sources)
         repeats = instructions.repeats_of(max([span.size_bytes for span in spans]))
-        use = _elementwise(self.chip, repeats, *[span.start.address for span in spans])
+        item_bytes = max([span.dtype.itemsize for span in spans])
+        addresses = [span.start.address for span in spans]
+        use = _instruction(self.chip, name or _name_of(function), item_bytes, repeats, *addresses)
         self.vector(use, assign, (out,), (mask, *sources) if mask else sources, counts)
 
     def vector(
@@ -272,6 +287,10 @@ class Core:
 
     def _issue(self, step: Step) -> None:
         self.trace.append(self._recording.number(step))
+
+
+def _name_of(function: Callable[..., object]) -> str:
+    return _UFUNC_NAMES.get(function, "Add") if isinstance(function, np.ufunc) else "Add"
 
 
 def _slots(spans: Sequence[Span]) -> tuple[int, ...]:
