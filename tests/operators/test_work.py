@@ -28,7 +28,7 @@ def scaled(work, part, factor):
 def test_instructions_are_counted_exactly(op, template):
     tolerance = COUNT_TOLERANCE if template.name in INEXACT else 1e-9
     for work, run, chip in recorded(op, template, 25):
-        assert disagreement(work, run, chip, count_tolerance=tolerance) is None
+        assert disagreement(work, run, chip, count_tolerance=tolerance, needs_names=True) is None
 
 
 @every_template

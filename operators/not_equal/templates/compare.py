@@ -7,7 +7,7 @@ import numpy as np
 from cost_models.arith import Amount, cdiv
 from cost_models.chip import Chip
 from cost_models.emulator import Core, Pointer
-from cost_models.instructions import Ops, elementwise
+from cost_models.instructions import Ops, elementwise, instruction
 from cost_models.tensors import ITEM_BYTES, Array, numpy_dtype
 
 _HALF, _SINGLE = np.float16, np.float32
@@ -36,9 +36,8 @@ def compare_ops(chip: Chip, tiles: Amount, count: Amount, dtype: str, queue_byte
         return casts + each_tile(halves, y, y, x1) + each_tile(halves) * 5
     if dtype in ("float16", "int32"):
         mask = each_tile(halves if dtype == "float16" else singles, y, x1, x2)
-        return (
-            mask + each_tile(halves) * 2 + each_tile(halves, x1, x1, x2) + each_tile(halves, y, x1)
-        )
+        select = instruction(chip, "Select", 2, halves, x1, x1, x2, calls=tiles)
+        return mask + each_tile(halves) * 2 + select + each_tile(halves, y, x1)
     narrowing = each_tile(singles) + each_tile(halves)
     if dtype == "float32":
         return _register_ops(chip, tiles, singles, x1, x2) + narrowing
@@ -77,7 +76,7 @@ def _by_mask(
     core.map(lambda a, b: np.packbits(a == b), mask, x1.span(dtype, count), x2.span(dtype, count))
     core.map(lambda: 0, zeros)
     core.map(lambda: 1, ones)
-    core.map(_select, zeros, zeros, ones, mask=mask)
+    core.map(_select, zeros, zeros, ones, name="Select", mask=mask)
 
 
 def _by_register(core: Core, y: Pointer, x1: Pointer, x2: Pointer, count: int, dtype: str) -> None:
@@ -101,9 +100,9 @@ def _register_ops(chip: Chip, tiles: Amount, repeats: Amount, first: int, second
 
     The select reads those fills, which meet in a bank group wherever the queues lie.
     """
-    each_repeat = partial(elementwise, chip, repeats, calls=repeats)
-    pairs = each_repeat(first, first, second) + each_repeat(0, 0, 512)
-    return pairs + elementwise(chip, 2 * tiles, calls=2 * tiles)
+    compares = instruction(chip, "Compare", 4, repeats, first, first, second, calls=repeats)
+    selects = instruction(chip, "Select", 4, repeats, 0, 0, 512, calls=repeats)
+    return compares + selects + elementwise(chip, 2 * tiles, calls=2 * tiles)
 
 
 def _widen(bits: Array) -> Array:

@@ -12,7 +12,14 @@ from cost_models.arith import Amount, align_down, align_up, cdiv, even_share, gr
 from cost_models.chip import Chip
 from cost_models.copies import Copy
 from cost_models.emulator import Pointer
-from cost_models.instructions import Ops, elementwise, over_tiles, repeats_of, scalar_reads
+from cost_models.instructions import (
+    Ops,
+    elementwise,
+    instruction,
+    over_tiles,
+    repeats_of,
+    scalar_reads,
+)
 from cost_models.tensors import Array, bits_dtype
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
 from operators.gather_elements.fields import GatherElementsFields, LastAxisFields
@@ -286,11 +293,11 @@ def _pick_within(
         return np.where(np.unpackbits(mask, count=count), marked, unmarked)
 
     for mask in (above, below):
-        core.map(choose, local, local, mask=mask, counts=counts)
+        core.map(choose, local, local, name="Select", mask=mask, counts=counts)
     pick(core, found, rows.x, rows.scratch, count, rows.item_bytes)
     picked, y = found.span(bits, count), rows.y.span(bits, count)
     for target, mask in ((picked, above), (y, below)):
-        core.map(choose, target, picked, y, mask=mask, counts=counts)
+        core.map(choose, target, picked, y, name="Select", mask=mask, counts=counts)
 
 
 def _pick_within_ops(chip: Chip, f: LastAxisFields, count: Amount, item_bytes: int) -> Ops:
@@ -298,8 +305,12 @@ def _pick_within_ops(chip: Chip, f: LastAxisFields, count: Amount, item_bytes: i
     y, values, above, below, found = accumulate(sizes)
     local, repeats = values + f.index_bytes // 2, repeats_of(count * INDEX_BYTES)
     tests = (elementwise(chip, repeats, target, values) for target in (above, below, local))
-    merges = (elementwise(chip, repeats_of(count * item_bytes), to, found, y) for to in (found, y))
-    return sum((*tests, *merges), in_place_ops(chip, count) * 2 + pick_ops(chip, count, item_bytes))
+    clears = instruction(chip, "Select", INDEX_BYTES, repeats) * 2
+    merges = (
+        instruction(chip, "Select", item_bytes, repeats_of(count * item_bytes), to, found, y)
+        for to in (found, y)
+    )
+    return sum((*tests, *merges), clears + pick_ops(chip, count, item_bytes))
 
 
 class ScalarSplit(LastAxis):

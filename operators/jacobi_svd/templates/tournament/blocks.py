@@ -1,14 +1,21 @@
 """What the kernel's three vector blocks issue and use: a first load, a step and an output."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 from typing import NamedTuple
 
 from cost_models.arith import REPEAT_BYTES, Amount, cdiv
 from cost_models.chip import Chip
-from cost_models.instructions import NOTHING, Ops, elementwise, ops
-from operators.jacobi_svd.templates.tournament.layout import LEFT, REPEAT, RIGHT, UbLayout, UbRows
+from cost_models.instructions import NOTHING, Ops, elementwise, instruction, ops
+from operators.jacobi_svd.templates.tournament.layout import (
+    FLOAT_BYTES,
+    LEFT,
+    REPEAT,
+    RIGHT,
+    UbLayout,
+    UbRows,
+)
 
 _ROW_INSTRUCTIONS = 14
 """For each pair: two for the dot product, and six each to rotate W and U."""
@@ -29,23 +36,34 @@ class StepKind(NamedTuple):
     instructions: int
     repeats: int
     repeats_per_pair: int
+    sums_per_pair: int
+    """Those of a pair's repeats that are reductions."""
     barriers: int
 
 
-CROSS = StepKind(instructions=66, repeats=81, repeats_per_pair=4, barriers=47)
-SELF = StepKind(instructions=71, repeats=87, repeats_per_pair=6, barriers=44)
+CROSS = StepKind(instructions=66, repeats=81, repeats_per_pair=4, sums_per_pair=1, barriers=47)
+SELF = StepKind(instructions=71, repeats=87, repeats_per_pair=6, sums_per_pair=3, barriers=44)
 
 
 class Issued(NamedTuple):
-    """Instructions too short, or too rare, for their addresses to matter."""
+    """Instructions too short, or too rare, for their addresses to matter.
+
+    Slow repeats are named where they grow with the rows or the pairs. What slow instructions add
+    to every step alike is part of the fitted `vector_barrier`.
+    """
 
     instructions: Amount
     repeats: Amount
     barriers: Amount
+    slow_repeats: Mapping[str, Amount]
+    """Those of `repeats` that are not simple, by their instruction."""
 
     def use(self, chip: Chip) -> Ops:
-        plain = elementwise(chip, self.repeats, calls=self.instructions)
-        return plain + ops(vector_barrier=self.barriers)
+        simple = self.repeats - sum(self.slow_repeats.values())
+        use = elementwise(chip, simple, calls=self.instructions) + ops(vector_barrier=self.barriers)
+        for name, repeats in self.slow_repeats.items():
+            use += instruction(chip, name, FLOAT_BYTES, repeats, calls=0)
+        return use
 
     def block(self, chip: Chip) -> VectorBlock:
         counts = {"vector_instructions": self.instructions, "vector_repeats": self.repeats}
@@ -57,12 +75,14 @@ def first_loads(layout: UbLayout, columns: int, buckets: Amount, rows: Amount) -
     clear_u = cdiv(rows * layout.u_pitch, REPEAT)
     norm_repeats = 2 * rows * (layout.w_repeats + 1) + buckets
     instructions = fills + 2 * rows + 4 * buckets
-    return Issued(instructions, clear_u + fills + norm_repeats, _FIRST_LOAD_BARRIERS * buckets)
+    repeats, barriers = clear_u + fills + norm_repeats, _FIRST_LOAD_BARRIERS * buckets
+    return Issued(instructions, repeats, barriers, {"WholeReduceSum": rows})
 
 
 def outputs(layout: UbLayout, buckets: Amount, rows: Amount) -> Issued:
     repeats = rows * (2 * layout.w_repeats + 3) + 2 * buckets
-    return Issued(2 * rows + 5 * buckets, repeats, _OUTPUT_BARRIERS * buckets)
+    slow = {"WholeReduceSum": rows, "Div": rows * layout.w_repeats}
+    return Issued(2 * rows + 5 * buckets, repeats, _OUTPUT_BARRIERS * buckets, slow)
 
 
 def short_use(chip: Chip, kind: StepKind, steps: Amount, pairs: Amount) -> Ops:
@@ -70,7 +90,8 @@ def short_use(chip: Chip, kind: StepKind, steps: Amount, pairs: Amount) -> Ops:
     hidden = _HIDDEN_FILLS[chip.arch]
     repeats = (kind.repeats + hidden) * steps + kind.repeats_per_pair * pairs
     instructions, barriers = (kind.instructions + hidden) * steps, (kind.barriers + hidden) * steps
-    return Issued(instructions, repeats, barriers).use(chip)
+    slow = {"WholeReduceSum": kind.sums_per_pair * pairs}
+    return Issued(instructions, repeats, barriers, slow).use(chip)
 
 
 def pair_use(chip: Chip, layout: UbLayout) -> Ops:
@@ -106,22 +127,22 @@ def _row_instructions(chip: Chip, layout: UbLayout, i: Amount, j: Amount) -> Ite
     w = layout.w(LEFT), layout.w(RIGHT)
     u = layout.u(LEFT, layout.bucket_rows), layout.u(RIGHT, layout.bucket_rows)
 
-    def against(rows: UbRows, destination: Amount, source: Amount, standing: Amount) -> Ops:
+    def against(name: str, rows: UbRows, to: Amount, source: Amount, standing: Amount) -> Ops:
         """One operand stands still, so the other meets it in alternate halves of the banks."""
-        odd = rows.repeats // 2
-        even_use = elementwise(chip, rows.repeats - odd, destination, source, standing)
-        shifted = destination + REPEAT_BYTES, source + REPEAT_BYTES
-        return even_use + elementwise(chip, odd, *shifted, standing, calls=0)
+        odd, use = rows.repeats // 2, partial(instruction, chip, name, FLOAT_BYTES)
+        even_use = use(rows.repeats - odd, to, source, standing)
+        return even_use + use(odd, to + REPEAT_BYTES, source + REPEAT_BYTES, standing, calls=0)
 
     products = layout.scratch(LEFT, w[0]).address(i)
     yield elementwise(chip, layout.w_repeats, products, w[0].address(i), w[1].address(j))
-    yield against(w[0], sine, products, sine)
+    yield against("Add", w[0], sine, products, sine)
     for left, right in (w, u):
         x, y = left.address(i), right.address(j)
         new_x, new_y = (layout.scratch(side, left).address(i) for side in (LEFT, RIGHT))
-        yield against(left, new_x, y, sine) + against(left, new_y, y, cosine)
+        yield against("Mul", left, new_x, y, sine) + against("Mul", left, new_y, y, cosine)
         yield elementwise(chip, left.pitch / REPEAT, new_x, new_x, calls=0)  # the negation's share
-        yield against(left, new_x, x, cosine) + against(left, new_y, x, sine)
+        yield against("MulAddDst", left, new_x, x, cosine)
+        yield against("MulAddDst", left, new_y, x, sine)
         yield elementwise(chip, left.repeats, x, new_x) + elementwise(chip, left.repeats, y, new_y)
 
 
