@@ -9,7 +9,9 @@ import numpy as np
 
 from autotune.measure import fitting
 from autotune.views.summary import columns
+from cost_models.arith import Amount
 from cost_models.chip import Chip, Parameter, Rates
+from cost_models.prices import extra_rows
 from cost_models.tensors import Array
 from studies.silicon.runs import MeasuredRun, read_runs
 from studies.silicon.scores import scores
@@ -70,12 +72,21 @@ _WITHIN_GROUP = 2.5
 """A tuner lives on differences, and a group's runs repeat to 2% where sources differ by 5%."""
 
 
+def overrides(chip: Chip, values: Array) -> dict[str, Amount]:
+    """The fitted values that apply to a chip, and those that follow from them."""
+    own = {p.name: v for p, v in zip(PRIORS, values, strict=True) if chip.name.startswith(p.chips)}
+    if "vector_slot" not in own:
+        return own
+    # Where a slot is fitted, the table's cycles are documented slots at that length.
+    scale = own["vector_slot"] / chip.rates["vector_slot"]
+    extras = {row.parameter: chip.rates[row.parameter] for row in extra_rows(chip.arch)}
+    return own | {name: cycles * scale for name, cycles in extras.items() if cycles}
+
+
 def rates_of(chip: Chip, values: Array) -> Rates:
     parameters = {parameter.name: parameter for parameter in chip.parameters}
-    applying = (
-        (p.name, v) for p, v in zip(PRIORS, values, strict=True) if chip.name.startswith(p.chips)
-    )
-    return {**chip.rates, **{name: chip.in_cycles(parameters[name], v) for name, v in applying}}
+    moved = overrides(chip, values).items()
+    return {**chip.rates, **{name: chip.in_cycles(parameters[name], v) for name, v in moved}}
 
 
 def fit(runs: Sequence[MeasuredRun]) -> Array:
@@ -126,8 +137,7 @@ def left_out(runs: Sequence[MeasuredRun]) -> tuple[list[float], list[float]]:
     values = {fold: fit(rest) for fold, rest in others.items()}
 
     def emulated_us(run: MeasuredRun) -> float:
-        fitted = zip(PRIORS, values[joined[run.fold]], strict=True)
-        chosen = {p.name: float(v) for p, v in fitted if run.chip.name.startswith(p.chips)}
+        chosen = overrides(run.chip, values[joined[run.fold]])
         return run.emulate(Chip.load(run.chip, **chosen)).time_us
 
     return list(map(emulated_us, runs)), [roofline_us(others[joined[r.fold]], r) for r in runs]

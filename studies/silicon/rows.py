@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from autotune.core.keywords import dtype_name
 from autotune.core.spelling import whole_number, whole_numbers
-from cost_models import banks, instructions
+from cost_models import instructions
 from cost_models.arith import SECTOR_BYTES, align_up, cdiv
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
@@ -19,8 +19,6 @@ from studies.silicon.stream import OperandCopy, TileStream
 Row: TypeAlias = Mapping[str, str]
 """Cells by their column's name, without case or punctuation."""
 
-# Issue slots of a float32 repeat or register, from the API tables. Any other instruction takes 1.
-_SLOW = {2201: {"exp": 2, "sqrt": 2, "div": 4}, 3510: {"exp": 4, "sqrt": 4, "div": 4}}
 _INSTRUCTION = re.compile(r"\b(adds?|sub|muls?|div|exp|sqrt|copy|cast|abs|max|min)\b")
 _RECIPES = {"sigmoid": ("muls", "exp", "adds", "div"), "exp": ("exp",), "sqrt": ("sqrt",)}
 _ASSUMED_TILE_BYTES = 16384
@@ -75,7 +73,7 @@ def experiment(row: Row, chip: Chip, earlier: Sequence[str]) -> tuple[TileStream
         output=tile("out", number("outburstbytes")) if number("outbursts", 0) else None,
         buffers=number("buffers", 1),
         sync=row.get("sync") or "split",
-        vector=NOTHING if by_scalar else _vector(chip, names, repeats, "vf" in text, row, params),
+        vector=NOTHING if by_scalar else _vector(chip, names, item_bytes, repeats, row, params),
         scalar=ops(scalar_ub_element=source.size_bytes // item_bytes) if by_scalar else NOTHING,
         reads=reads,
         working_set_bytes=0 if row.get("l2") == "bypass_reads" else working_set,
@@ -86,35 +84,43 @@ def experiment(row: Row, chip: Chip, earlier: Sequence[str]) -> tuple[TileStream
 
 
 def _vector(
-    chip: Chip, names: Sequence[str], repeats: int, fused: bool, row: Row, params: Mapping[str, Any]
+    chip: Chip,
+    names: Sequence[str],
+    item_bytes: int,
+    repeats: int,
+    row: Row,
+    params: Mapping[str, Any],
 ) -> Ops:
     if stages := params.get("stages"):  # a butterfly adds and subtracts two registers in each stage
         stage = instructions.registers(repeats / 2, arithmetic=2, loads=1, stores=2)
         return (ops(vector_call=1) + stage) * int(stages)
     if stride := params.get("dst_block_stride"):
-        cycles = banks.strided_cycles(chip, stride * 32, write=True)
-        return instructions.elementwise(chip, repeats) + instructions.conflicts(
-            repeats, cycles, hidden=1
-        )
+        return instructions.instruction(chip, "Copy", item_bytes, repeats, block_strides=[stride])
     offsets = json.loads(row.get("uboffsets") or '{"x": 0, "y": 0}').values()
     *sources, destination = (each[0] if isinstance(each, list) else each for each in offsets)
-    return _chain(chip, names, repeats, fused, destination, sources[:2])
+    fused = "vf" in row.get("compute", "").lower()
+    return _chain(chip, names, item_bytes, repeats, fused, destination, sources[:2])
 
 
 def _chain(
     chip: Chip,
     names: Sequence[str],
+    item_bytes: int,
     repeats: int,
     fused: bool,
     destination: int,
     sources: Sequence[int],
 ) -> Ops:
-    slots = [_SLOW[chip.arch].get(name, 1) for name in names]
+    calls = [name.capitalize() for name in names]
     if fused and chip.arch == 3510:
+        slots = [instructions.interval(chip, call, item_bytes) for call in calls]
         body = instructions.registers(repeats, arithmetic=sum(slots), loads=len(sources), stores=1)
         return ops(vector_call=1) + body
-    plain = instructions.elementwise(chip, repeats, destination, *sources) * len(slots)
-    return plain + ops(vector_slot=repeats * (sum(slots) - len(slots)))
+    # On 2201 only an assumed recipe is fused. Its calls are guesses, and all start as an Add does.
+    starts = ops(vector_call=len(calls)) if fused else NOTHING
+    each = item_bytes, repeats, destination, *sources
+    uses = (instructions.instruction(chip, call, *each, calls=int(not fused)) for call in calls)
+    return sum(uses, starts)
 
 
 def elementwise(row: Row, chip: Chip) -> TileStream:
@@ -135,8 +141,9 @@ def elementwise(row: Row, chip: Chip) -> TileStream:
     widened = [
         d for d in (*dtypes, out_dtype) if d == "bfloat16" or (d == "float16" and "exp" in names)
     ]
-    repeats = instructions.repeats_of(count * max(widest, 4 * bool(widened)))
-    vector = _chain(chip, [*names, *["cast"] * len(widened)], repeats, True, 0, [0] * len(dtypes))
+    item_bytes = max(widest, 4 * bool(widened))
+    chain, repeats = [*names, *["cast"] * len(widened)], instructions.repeats_of(count * item_bytes)
+    vector = _chain(chip, chain, item_bytes, repeats, True, 0, [0] * len(dtypes))
     return TileStream(
         cores,
         most_tiles,
