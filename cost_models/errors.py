@@ -1,5 +1,10 @@
 """The errors that users see. Each message is one line that names the cause."""
 
+import difflib
+from collections.abc import Iterable
+
+_MOST_LISTED = 60
+
 
 class AutotuneError(Exception):
     """Base of every error that bad input can cause."""
@@ -15,3 +20,11 @@ class TilingError(AutotuneError):
 
 class KernelFault(AutotuneError):
     """An emulated kernel left a buffer, broke an instruction limit or missed a barrier."""
+
+
+def nearest(word: str, known: Iterable[str], lead: str = "it takes") -> str:
+    """A hint for a misspelt word, to follow an error message."""
+    known = list(known)
+    if close := difflib.get_close_matches(word, known, n=1):
+        return f"did you mean {close[0]}?"
+    return f"{lead} {', '.join(known[:_MOST_LISTED])}" + (", ..." if known[_MOST_LISTED:] else "")

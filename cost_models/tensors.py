@@ -1,11 +1,14 @@
 """Tensors in global memory, and their element types."""
 
 import math
+import re
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from cost_models.errors import CaseError
 
 Array: TypeAlias = NDArray[Any]
 
@@ -17,6 +20,15 @@ ITEM_BYTES = {
     **dict.fromkeys(["int16", "uint16", "float16", "bfloat16"], 2),
     **dict.fromkeys(["int32", "uint32", "float32"], 4),
     **dict.fromkeys(["int64", "uint64", "float64"], 8),
+}
+_OTHER_NAMES = {
+    **dict.fromkeys(["fp16", "f16", "half"], "float16"),
+    **dict.fromkeys(["fp32", "f32", "float"], "float32"),
+    **dict.fromkeys(["fp64", "f64", "double"], "float64"),
+    "bf16": "bfloat16",
+    "int": "int32",
+    "long": "int64",
+    "boolean": "bool",
 }
 
 
@@ -31,6 +43,15 @@ class Tensor:
     @property
     def size_bytes(self) -> int:
         return math.prod(self.shape) * ITEM_BYTES[self.dtype]
+
+
+def dtype_named(what: str, text: str) -> str:
+    """Our name for a dtype as CANN, PyTorch, NumPy or C++ spells it."""
+    name = re.sub(r"^(dt_|acl_|torch\.|np\.|numpy\.)|_t$", "", text.strip().lower())
+    name = _OTHER_NAMES.get(name, name)
+    if name not in ITEM_BYTES:
+        raise CaseError(f"unknown {what} {text!r}; the dtypes are {', '.join(ITEM_BYTES)}")
+    return name
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:

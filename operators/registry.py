@@ -44,7 +44,8 @@ def folded(name: str) -> str:
 
 @cache
 def _built_in() -> list[AnyOperator]:
-    packages = (module.name for module in pkgutil.iter_modules(operators.__path__) if module.ispkg)
+    found = pkgutil.iter_modules(operators.__path__)
+    packages = (module.name for module in found if module.ispkg and module.name != "source")
     return [importlib.import_module(f"operators.{name}").OPERATOR for name in packages]
 
 

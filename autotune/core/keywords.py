@@ -1,36 +1,20 @@
 """An operator's case from its keywords as people type them, and back into words."""
 
 import dataclasses
-import re
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, TypeVar, get_type_hints
 
 from autotune.core.spelling import flag, plain, spelled, whole_number, whole_numbers
 from cost_models.errors import CaseError
-from cost_models.tensors import ITEM_BYTES
+from cost_models.tensors import dtype_named
 from operators.case import Case
 
 C = TypeVar("C", bound=Case)
 
-_DTYPES = {
-    **dict.fromkeys(["fp16", "f16", "half"], "float16"),
-    **dict.fromkeys(["fp32", "f32", "float"], "float32"),
-    **dict.fromkeys(["fp64", "f64", "double"], "float64"),
-    "bf16": "bfloat16",
-    "int": "int32",
-    "long": "int64",
-    "boolean": "bool",
-}
-
 
 def dtype_name(name: str, value: object) -> str:
-    text = plain(getattr(value, "__name__", value))
-    text = re.sub(r"^(dt_|acl_|torch\.|np\.|numpy\.)", "", text)
-    text = _DTYPES.get(text, text)
-    if text not in ITEM_BYTES:
-        raise CaseError(f"unknown {name} {value!r}; the dtypes are {', '.join(ITEM_BYTES)}")
-    return text
+    return dtype_named(name, plain(getattr(value, "__name__", value)))
 
 
 _READERS: Mapping[object, Callable[[str, object], object]] = {

@@ -8,11 +8,10 @@ import numpy as np
 
 from autotune.core.problem import AnyTiling, Problem
 from autotune.core.settings import Settings
-from autotune.core.spelling import nearest
 from cost_models.arith import Amount
 from cost_models.chip import Chip
 from cost_models.cost import Cost
-from cost_models.errors import AutotuneError
+from cost_models.errors import AutotuneError, nearest
 from operators.knobs import Knobs, Rule, at_most, first_broken, select, size_of
 from operators.registry import AnyOperator
 from operators.space import AnyTemplate, legal_rows

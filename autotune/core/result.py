@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from autotune.core.problem import AnyTiling, Problem
 from autotune.core.settings import Settings
-from autotune.core.spelling import microseconds, nearest
+from autotune.core.spelling import microseconds
 from autotune.core.trial import Basis, Ground, Trial, Word
+from cost_models.errors import nearest
 
 if TYPE_CHECKING:
     import optuna

@@ -1,6 +1,5 @@
 """Values as people type and read them: whole numbers, shapes, flags and times."""
 
-import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -10,7 +9,6 @@ from typing import Any
 
 from cost_models.errors import CaseError
 
-_MOST_LISTED = 60
 BLANK = {"", "-", "n/a", "na", "nan", "null", "none"}
 TRUE, FALSE = ("true", "yes", "y", "1", "1.0"), ("false", "no", "n", "0", "0.0")
 _SEPARATORS = (r"[x*\N{MULTIPLICATION SIGN}]", ",", ";")
@@ -63,14 +61,6 @@ def spelled(name: str, value: object) -> str:
 
 def spelled_knobs(knobs: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={value}" for name, value in knobs.items())
-
-
-def nearest(word: str, known: Iterable[str], lead: str = "it takes") -> str:
-    """A hint for a misspelt word, to follow an error message."""
-    known = list(known)
-    if close := difflib.get_close_matches(word, known, n=1):
-        return f"did you mean {close[0]}?"
-    return f"{lead} {', '.join(known[:_MOST_LISTED])}" + (", ..." if known[_MOST_LISTED:] else "")
 
 
 def microseconds(time_us: float | None) -> str:

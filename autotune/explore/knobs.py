@@ -13,11 +13,10 @@ from optuna.distributions import CategoricalDistribution, IntDistribution
 
 from autotune.core.problem import Problem
 from autotune.core.result import Result
-from autotune.core.spelling import nearest
 from autotune.core.study import new_study
 from autotune.explore.start import best_times_us, marked, space_of
 from autotune.search.space import Space, Table
-from cost_models.errors import AutotuneError
+from cost_models.errors import AutotuneError, nearest
 from operators.case import MAX_ELEMENTS
 from operators.knobs import ladder
 from operators.space import AnyTemplate

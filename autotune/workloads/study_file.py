@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from autotune.core.settings import ABOUT, Settings
-from autotune.core.spelling import nearest, plain, whole_number
+from autotune.core.spelling import plain, whole_number
 from autotune.workloads.entries import Row
 from autotune.workloads.reader import MAX_DOCUMENT_BYTES, has_table, locate, read_rows
 from autotune.workloads.tables import open_text
-from cost_models.errors import AutotuneError
+from cost_models.errors import AutotuneError, nearest
 from operators.registry import find_operator
 
 MAX_SWEEP = 4096

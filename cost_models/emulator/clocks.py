@@ -1,4 +1,4 @@
-"""One core's timeline: a clock for each pipe, buffer and shared resource, and no event queue."""
+"""One core's timeline: a clock for each pipe, buffer, flag and shared resource. No event queue."""
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -10,6 +10,7 @@ from cost_models.emulator.trace import Pipe, Recording, Step, Trace
 
 # Clocks 0 to 3 say when each pipe is free, and 4 to 7 when its results can be seen.
 _DONE, _MEMORY, _L2, _BUFFERS = 4, 8, 9, 10
+# Those of buffers and flags follow. A kernel orders its pipes by one or by the other.
 _STEADY = 1e-3
 _MOST_TURNS = 8
 _LONG_BODY = 24
@@ -52,7 +53,8 @@ def finish_cycles(
     steps = {number: recording.step(number) for number in recording.tally(trace)}
     timed = {n: _time(step, prices[n], sharing, latency) for n, step in steps.items()}
     slots = [slot for step in steps.values() for slot in step.reads + step.writes]
-    clocks = [0.0] * (_BUFFERS + 2 * max(slots, default=0) + 2)
+    flags = [(step.sets or step.awaits or 0) // 2 for step in steps.values()]
+    clocks = [0.0] * (_BUFFERS + 2 * max(slots + flags, default=0) + 2)
 
     def run(body: Trace) -> int:
         """Advance the clocks, and return how many steps that took."""
@@ -72,7 +74,7 @@ def finish_cycles(
                 clocks[_L2] = max(clocks[_L2], since) + l2
                 end = max(end, clocks[_MEMORY], clocks[_L2])
             clocks[pipe] = end
-            if log is not None:
+            if log is not None and cycles:
                 log.append(Busy(pipe, start, end, number))
             end += delay
             for clock in advances:
@@ -116,9 +118,12 @@ def _steady_growth(history: list[list[float]], *, long_body: bool) -> list[float
 
 
 def _time(step: Step, price: Price, sharing: float, latency: float) -> _Timed:
+    if step.sets is not None:  # the flag's clock moves, and the pipe goes on
+        waits_for = itemgetter(int(step.pipe), _DONE + step.pipe, int(Pipe.SCALAR))
+        return _Timed(_BUFFERS + step.sets, waits_for, (), 0.0, 0.0, 0.0, 0.0)
     return _Timed(
         int(step.pipe),
-        *_clocks_of(step.pipe, step.reads, step.writes, step.after),
+        *_clocks_of(step.pipe, step.reads, step.writes, step.after, step.awaits),
         busy_cycles(price, sharing),
         sharing * price.memory,
         sharing * price.l2,
@@ -128,7 +133,11 @@ def _time(step: Step, price: Price, sharing: float, latency: float) -> _Timed:
 
 @lru_cache(maxsize=4096)
 def _clocks_of(
-    pipe: Pipe, reads: tuple[int, ...], writes: tuple[int, ...], after: Pipe | None
+    pipe: Pipe,
+    reads: tuple[int, ...],
+    writes: tuple[int, ...],
+    after: Pipe | None,
+    flag: int | None,
 ) -> tuple[Callable[[list[float]], tuple[float, ...]], tuple[int, ...]]:
     """Those that a step waits for, and those that it advances.
 
@@ -143,4 +152,6 @@ def _clocks_of(
         advances += [clock + 1 for clock in ready]
     if after is not None:
         waits_for.append(_DONE + after)
+    if flag is not None:
+        waits_for.append(_BUFFERS + flag)
     return itemgetter(*map(int, waits_for)), tuple(advances)

@@ -86,7 +86,8 @@ def _described(busy: Busy, recording: Recording) -> tuple[str, Mapping[str, floa
         amounts: dict[str, float] = defaultdict(float)
         for name, amount in step.use.amounts:
             amounts[name] += float(amount)
-        return "vector" if step.pipe == Pipe.VEC else "scalar", amounts
+        return step.label or ("vector" if step.pipe == Pipe.VEC else "scalar"), amounts
     sizes = ("size_bytes", "bursts", "burst_bytes", "grain_bytes")
     verb = "load" if step.pipe == Pipe.MTE2 else "store"
-    return f"{verb} {step.use.tensor}", {name: float(getattr(step.use, name)) for name in sizes}
+    label = step.label or f"{verb} {step.use.tensor}"
+    return label, {name: float(getattr(step.use, name)) for name in sizes}

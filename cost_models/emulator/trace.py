@@ -34,6 +34,12 @@ class Step(NamedTuple):
     counts: tuple[tuple[str, int], ...] = ()
     after: Pipe | None = None
     """Another pipe that must finish first."""
+    sets: int | None = None
+    """A flag, by number, that goes up when all that this pipe was given has finished."""
+    awaits: int | None = None
+    """A flag that holds this pipe until it is up. A queue is two flags for each of its buffers."""
+    label: str = ""
+    """The call and its line, where the step comes from source."""
 
 
 class Repeat(NamedTuple):
