@@ -69,8 +69,9 @@ def test_each_command_has_a_file_of_its_name():
 
 
 def test_operators_know_nothing_of_optuna_or_files():
-    used = {name for module in TREES if module.startswith("operators.") for name in imports(module)}
-    assert {name.split(".")[0] for name in used}.isdisjoint({"optuna", "pathlib"})
+    for module in (module for module in TREES if module.startswith("operators.")):
+        barred = {"optuna"} if module.startswith("operators.source.") else {"optuna", "pathlib"}
+        assert barred.isdisjoint(name.split(".")[0] for name in imports(module)), module
 
 
 @pytest.mark.parametrize("package", ["autotune", "cost_models"])

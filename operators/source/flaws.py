@@ -1,0 +1,42 @@
+"""Why a setting of a kernel's knobs cannot be used."""
+
+from enum import StrEnum
+
+from cost_models.errors import KernelFault, TilingError
+
+
+class Flaw(StrEnum):
+    """As it reads after a count of settings. The first ten are those of `emu/program.h`."""
+
+    REFUSED = "refused by the host or an assertion"
+    UB_FULL = "too large for UB"
+    OVERRUN = "out of bounds"
+    MISALIGNED = "misaligned in UB"
+    BROKEN_RULE = "against a call's rules"
+    DEADLOCK = "deadlocked"
+    CRASH = "crashed"
+    ENDLESS = "never ended"
+    TOO_LONG = "with too long a trace"
+    UNSUPPORTED = "not supported"
+    COMPILE_ERROR = "did not compile"
+    UNWRITTEN = "left output unwritten"
+    HAZARD = "with a new hazard"
+    WRONG_VALUES = "gave wrong values"
+    OUTSIDE_LIMITS = "outside your limits"
+
+    @property
+    def is_fatal(self) -> bool:
+        """Whether a case fails at once if the author's own tiling has it."""
+        fatal = Flaw.REFUSED, Flaw.DEADLOCK, Flaw.CRASH, Flaw.ENDLESS, Flaw.TOO_LONG
+        return self in (*fatal, Flaw.UNSUPPORTED, Flaw.COMPILE_ERROR)
+
+
+class Rejected(TilingError, KernelFault):
+    """Only a run shows that a tiling from source is illegal, so it is both errors."""
+
+    def __init__(self, message: str, flaw: Flaw) -> None:
+        super().__init__(message, flaw)
+        self.flaw = flaw
+
+    def __str__(self) -> str:
+        return str(self.args[0])

@@ -1,0 +1,169 @@
+// The device's keywords, element types and sizes.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cfloat>
+#include <climits>
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <tuple>
+#include <type_traits>
+
+#include "emu/machine.h"
+
+#define __aicore__
+#define __global__
+#define __vector__
+#define __host__
+#define __aiv__
+#define __gm__
+#define __ubuf__
+#define __kfc_workspace__
+#define __BLOCK_LOCAL__
+#define __forceinline__ inline
+#define __schedmode__(mode)
+#define GM_ADDR uint8_t*
+
+#ifndef likely
+#define likely(condition) (condition)
+#define unlikely(condition) (condition)
+#endif
+
+#if defined(__aarch64__) && __GNUC__ < 13
+using half = __fp16;
+#else
+using half = _Float16;
+#endif
+using float16_t = half;
+using float32_t = float;
+
+struct bfloat16_t {
+    uint16_t bits;
+
+    bfloat16_t() = default;
+    constexpr bfloat16_t(float value) : bits(nearest(value)) {}
+    constexpr operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
+
+private:
+    static constexpr uint16_t nearest(float value) {
+        const auto wide = std::bit_cast<uint32_t>(value);
+        return value != value ? wide >> 16 | 0x40 : (wide + 0x7FFF + (wide >> 16 & 1)) >> 16;
+    }
+};
+#define __bf16 bfloat16_t
+
+namespace AscendC {
+
+using ::bfloat16_t;
+using ::half;
+
+// In a tensor, two share a byte, the first in its low half.
+struct int4b_t {
+    int8_t value;
+
+    int4b_t() = default;
+    constexpr int4b_t(int whole) : value(static_cast<int8_t>(whole << 4) >> 4) {}
+    constexpr operator int() const { return value; }
+};
+
+enum class TPosition {
+    GM,
+    A1,
+    A2,
+    B1,
+    B2,
+    C1,
+    C2,
+    CO1,
+    CO2,
+    VECIN,
+    VECOUT,
+    VECCALC,
+    LCM = VECCALC
+};
+using QuePosition = TPosition;
+enum class Hardware { GM, UB, L1, L0A, L0B, L0C };
+
+inline constexpr uint16_t ONE_BLK_SIZE = 32;
+inline constexpr uint16_t ONE_REPEAT_BYTE_SIZE = 256;
+inline constexpr uint8_t ONE_BYTE_BIT_SIZE = 8;
+inline constexpr uint8_t DEFAULT_BLK_NUM = 8;
+inline constexpr uint8_t DEFAULT_BLK_STRIDE = 1;
+inline constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
+inline constexpr uint8_t HALF_DEFAULT_REPEAT_STRIDE = 4;
+inline constexpr uint8_t MAX_REPEAT_TIMES = 255;
+inline constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024;
+inline constexpr uint32_t TMP_UB_SIZE = 8 * 1024;
+inline constexpr uint32_t TMP_UB_OFFSET = TOTAL_UB_SIZE - TMP_UB_SIZE;
+inline constexpr uint64_t MASK_PLACEHOLDER = 0;
+
+template <typename A, typename B>
+using IsSameType = std::is_same<A, B>;
+
+template <bool condition, typename A, typename B>
+using Conditional = std::conditional<condition, A, B>;
+
+template <typename T, typename... Those>
+constexpr bool SupportType() {
+    return (std::is_same_v<T, Those> || ...);
+}
+
+template <typename T>
+using PrimT = T;
+
+namespace Std {
+
+using std::bool_constant, std::integral_constant, std::true_type, std::false_type;
+using std::conditional, std::conditional_t, std::enable_if, std::enable_if_t;
+using std::is_base_of, std::is_convertible, std::is_same, std::is_same_v;
+using std::is_integral, std::is_integral_v, std::is_floating_point, std::is_floating_point_v;
+using std::tuple, std::make_tuple, std::get, std::tuple_size, std::tuple_element;
+
+}  // namespace Std
+}  // namespace AscendC
+
+using AscendC::int4b_t;
+
+namespace emu {
+
+template <typename T>
+inline constexpr int64_t kBits = std::is_same_v<std::remove_cv_t<T>, int4b_t> ? 4 : 8 * sizeof(T);
+
+template <typename T>
+constexpr int64_t bytes_of(int64_t elements) {
+    return (elements * kBits<T> + 7) >> 3;
+}
+
+template <typename T>
+inline constexpr bool kIsReal =
+    AscendC::SupportType<std::remove_cv_t<T>, half, bfloat16_t, float, double>();
+
+// An argument that takes its type from the tensors, whatever type it is written in.
+template <typename T>
+using Like = std::type_identity_t<T>;
+
+template <typename T>
+T element(const uint8_t* bytes, int64_t index) {
+    if constexpr (kBits<T> == 4) {
+        return bytes[index / 2] >> index % 2 * 4;
+    } else {
+        T value;
+        std::memcpy(&value, bytes + index * sizeof(T), sizeof(T));
+        return value;
+    }
+}
+
+template <typename T>
+void set_element(uint8_t* bytes, int64_t index, T value) {
+    if constexpr (kBits<T> == 4) {
+        const int shift = index % 2 * 4;
+        bytes[index / 2] = (bytes[index / 2] & ~(15 << shift)) | (value & 15) << shift;
+    } else {
+        std::memcpy(bytes + index * sizeof(T), &value, sizeof(T));
+    }
+}
+
+}  // namespace emu

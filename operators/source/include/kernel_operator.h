@@ -1,0 +1,15 @@
+// Ascend C for the vector cores of 910B and 910_93, on a CPU.
+//
+// It shares the names and signatures of CANN's header. Each call checks its rules, adds itself to
+// the trace and, in a value run, computes what the device would.
+#pragma once
+
+#include "emu/device/arithmetic.h"
+#include "emu/device/buffers.h"
+#include "emu/device/copies.h"
+#include "emu/device/launch.h"
+#include "emu/device/sync.h"
+#include "emu/device/system.h"
+#include "emu/device/tensors.h"
+#include "emu/device/tiling.h"
+#include "emu/device/types.h"
