@@ -29,7 +29,7 @@ DTYPES: Mapping[str, Dtype] = {
 DTYPE_OF_CODE = {dtype.code: name for name, dtype in DTYPES.items()}
 
 
-class Scalar(NamedTuple):
+class ScalarType(NamedTuple):
     letter: str
     """As `struct` reads it."""
 
@@ -38,8 +38,8 @@ class Scalar(NamedTuple):
         return struct.calcsize("<" + self.letter)
 
 
-SCALAR_TYPES: Mapping[str, Scalar] = {
-    name: Scalar(letter)
+SCALAR_TYPES: Mapping[str, ScalarType] = {
+    name: ScalarType(letter)
     for letter, names in {
         "?": "bool",
         "b": "int8_t,char,signed char",
