@@ -1,0 +1,260 @@
+"""Runs the user's host function or launch statement, to learn how the kernel would be launched."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from cost_models.chip import Chip
+from cost_models.tensors import WORKSPACE
+from operators.source import child, programs
+from operators.source.case import SourceCase
+from operators.source.child import Allowance, Line, Reply
+from operators.source.declaration import Port
+from operators.source.dtypes import DTYPE_OF_CODE, DTYPES
+from operators.source.entries import EntryPoint, framework_entry
+from operators.source.fields import HandedOver, host_slots, launch_slots
+from operators.source.flaws import Flaw, Rejected
+from operators.source.programs import Wrapping
+from operators.tiling import Tiling
+
+Paths = Mapping[str, str]
+"""For each tensor that has values, the file that holds them."""
+
+_HOST_LIMIT_S = 10
+_KINDS = {bool: "bool", int: "int", float: "float"}
+
+
+class Question(NamedTuple):
+    """A call that asked about the chip, which a patch would have to cap."""
+
+    about: str
+    call: str
+    file: str
+
+
+class Launching(NamedTuple):
+    tiling: Tiling[HandedOver]
+    wrapping: Wrapping
+    request: Sequence[Line]
+    """What the kernel's program must be told, beyond the chip, the knobs and the tensors."""
+    asked: Sequence[Question]
+    definition: Reply
+    """The operator's, if its host has one."""
+    struct_name: str
+
+
+def launching(case: SourceCase, chip: Chip, knobs: Mapping[str, int], paths: Paths) -> Launching:
+    by = _by_statement if case.SOURCES.declaration.launch else _by_host
+    return by(case, chip, knobs, paths)
+
+
+def opening(chip: Chip, knobs: Mapping[str, int]) -> list[Line]:
+    sizes = chip.ub_bytes, chip.l2_bytes, chip.sys_workspace, chip.scalar_cache_bytes
+    told = [("knob", name, value) for name, value in knobs.items()]
+    return [("chip", chip.name, chip.family, chip.cores, *sizes), *told]
+
+
+def tensor_lines(case: SourceCase, chip: Chip, paths: Paths) -> Iterator[Line]:
+    declaration = case.SOURCES.declaration
+    for port in declaration.ports:
+        size_bytes = -1 if port.is_absent else case.tensor(port, chip.cores).size_bytes
+        has_contents = port in declaration.inputs or bool(port.fill) or port.name in paths
+        yield "tensor", port.name, size_bytes, has_contents, paths.get(port.name, "")
+
+
+def _allowance(case: SourceCase) -> Allowance:
+    limit_s = min(_HOST_LIMIT_S, case.SOURCES.declaration.time_limit_s)
+    return Allowance(limit_s, limit_s)
+
+
+def _handed_over(
+    case: SourceCase, knobs: Mapping[str, int], reply: Reply, slots: Any
+) -> HandedOver:
+    sources = case.SOURCES
+    seen = programs.constants_in(sources, sources.kernel_files)
+    constants = tuple((name, knobs.get(name, sources.own_values[name])) for name in seen)
+    return HandedOver(bytes.fromhex(reply["data"]), constants, slots)
+
+
+def _dtype_macros(case: SourceCase, *namings: Sequence[str]) -> dict[str, str]:
+    """What the vendor's build defines for each tensor, under each name that it goes by."""
+    declaration, macros = case.SOURCES.declaration, {}
+    ports = declaration.inputs + declaration.outputs
+    for names in (*namings, [port.name for port in ports]):
+        for name, port in zip(map(str.upper, names), ports, strict=False):
+            code, cpp = DTYPES.get(port.dtype(case.dtype), DTYPES["float32"])
+            macros |= {f"DTYPE_{name}": cpp, f"ORIG_DTYPE_{name}": str(code), f"FORMAT_{name}": "2"}
+    code = "\n".join(file.code for file in (*case.SOURCES.kernel_files, case.SOURCES.statement))
+    # A macro that nothing mentions would only make a second build of the same program.
+    return macros if "##" in code else {n: v for n, v in macros.items() if n in code}
+
+
+def _defining(macros: Mapping[str, object]) -> str:
+    lines = (f"#ifndef {name}\n#define {name} {value}\n#endif\n" for name, value in macros.items())
+    return '#include "emu/device/dtypes.h"\n#include "kernel_operator.h"\n' + "".join(lines)
+
+
+# A direct launch
+
+
+def _by_statement(
+    case: SourceCase, chip: Chip, knobs: Mapping[str, int], paths: Paths
+) -> Launching:
+    sources = case.SOURCES
+    variables, arguments = _variables(case)
+    code = "\n".join(file.code for file in sources.kernel_files)
+    macros = {
+        name: value
+        for name, value in _dtype_macros(case).items()
+        if not re.search(rf"(define|using)\s+{name}\b|typedef[^;]*\b{name}\s*;", code)
+    }
+    statement = programs.line_mark(sources.statement.name) + sources.statement.text + "\n"
+    wrapping = Wrapping(_defining(macros), variables + statement)
+    request = [("argument", each) for each in arguments]
+    lines = *opening(chip, knobs), ("task", "tile"), *tensor_lines(case, chip, paths), *request
+    reply = child.ask(programs.kernel_program(sources, wrapping, knobs), lines, _allowance(case))
+    scratch = [case.tensor(port, chip.cores).size_bytes for port in sources.declaration.workspace]
+    struct = _handed_over(case, knobs, reply, launch_slots(sources, reply))
+    tiling = Tiling(0, reply["block_dim"], sum(scratch) + reply["scratch_bytes"], struct)
+    return Launching(tiling, wrapping, request, [Question(*q) for q in reply["asked"]], {}, "")
+
+
+def _variables(case: SourceCase) -> tuple[str, list[float]]:
+    """The statement's names as C++, and the numbers that it reads them from."""
+    sources, arguments = case.SOURCES, list[float]()
+    used = set(re.findall(r"\w+", sources.statement.code))
+
+    def read(value: float) -> str:
+        arguments.append(value)
+        return (
+            f"::emu::{'real' if type(value) is float else 'whole'}_argument({len(arguments) - 1})"
+        )
+
+    def declared(name: str, value: Any) -> str:
+        if isinstance(value, str):
+            return f"const char* {name} = {json.dumps(value, ensure_ascii=False)};"
+        kind = {float: "float", bool: "bool"}.get(type(value), "int64_t")
+        if not isinstance(value, tuple):
+            return f"const {kind} {name} = {read(value)};"
+        kind = "float" if any(type(each) is float for each in value) else "int64_t"
+        return f"std::vector<{kind}> {name}{{{', '.join(f'{kind}({read(n)})' for n in value)}}};"
+
+    tensors = {port.name: n for n, port in enumerate(sources.declaration.ports)}
+    told = {"cores": ("uint32_t", "vector_cores"), "ub_bytes": ("uint64_t", "ub_bytes")}
+    lines = [
+        *(f"uint8_t* {name} = ::emu::tensor({number});" for name, number in tensors.items()),
+        *(declared(name, value) for name, value in case.names.items() if name in used),
+        *(
+            f'{programs.line_mark(sources.file.name)}const {kind} {name} = ::emu::told_{call}("{name}", ::emu::Where::current());'
+            for name, (kind, call) in told.items()
+            if name in used
+        ),
+    ]
+    return "\n".join(lines) + "\n", arguments
+
+
+# The framework's launch
+
+
+def host_lines(case: SourceCase, paths: Paths) -> Iterator[Line]:
+    declaration = case.SOURCES.declaration
+
+    def described(port: Port) -> Line:
+        if port.is_absent:
+            return port.name, 0, 0, ""
+        tensor = case.tensor(port)
+        return port.name, 1, DTYPES[tensor.dtype].code, paths.get(port.name, ""), *tensor.shape
+
+    yield from (("input", *described(port)) for port in declaration.inputs)
+    yield from (("output", *described(port)) for port in declaration.outputs)
+    for (name, value), (_, default) in zip(case.attrs.items(), declaration.attrs, strict=True):
+        if isinstance(value, tuple):
+            is_real = any(type(each) is float for each in (*value, *default))  # type: ignore[misc]
+            yield "attr", name, "floats" if is_real else "ints", *value
+        else:
+            yield "attr", name, _KINDS.get(type(value), "text"), value
+
+
+def _by_host(case: SourceCase, chip: Chip, knobs: Mapping[str, int], paths: Paths) -> Launching:
+    sources = case.SOURCES
+    entry = framework_entry(sources)
+    lines = *opening(chip, knobs), ("task", "tile"), *host_lines(case, paths)
+    reply = child.ask(programs.host_program(sources, knobs), lines, _allowance(case))
+    definition, key = reply["definition"] or {}, reply["tiling_key"]
+    name = _struct_name(case, reply)
+    defined = [each["name"] for part in ("inputs", "outputs") for each in definition.get(part, ())]
+    macros = {**_dtype_macros(case, entry.parameters, defined), "TILING_KEY_VAR": f"{key}UL"}
+    before = _defining(macros | {"EMU_TILING": name} if name else macros) + _macro_structs(reply)
+    struct = _handed_over(case, knobs, reply, host_slots(sources, reply, reply["struct"] or name))
+    block_dim, workspace_bytes = reply["block_dim"], reply["workspace_bytes"]
+    # The framework's own part is there even if the host leaves it out.
+    workspace = "tensor", WORKSPACE, workspace_bytes, False, ""
+    return Launching(
+        Tiling(key, block_dim, workspace_bytes, struct, reply["schedule_mode"]),
+        Wrapping(before, _framework_statement(case, entry, reply)),
+        [workspace, ("tiling", struct.data), ("block_dim", block_dim)],
+        [Question(*each) for each in reply["asked"]],
+        definition,
+        name,
+    )
+
+
+def _struct_name(case: SourceCase, reply: Reply) -> str:
+    """That which GET_TILING_DATA gives."""
+    for file in case.SOURCES.kernel_files:
+        if default := re.search(r"\bREGISTER_TILING_DEFAULT\s*\(([^()]+)\)", file.code):
+            return " ".join(default[1].split())
+    registered, op = dict(reply["registered"]), (reply["definition"] or {}).get("type")
+    chosen = registered.get(f"{op}_{reply['tiling_key']}") or registered.get(op)
+    return str(chosen or reply["struct"] or "")
+
+
+def _macro_structs(reply: Reply) -> str:
+    """The vendor's build hands a kernel the host's structs in a header that it generates."""
+    structs = {each["name"]: each for each in reply["macro_structs"]}
+    written: dict[str, str] = {}
+
+    def write(name: str) -> None:
+        members = structs[name]["members"]
+        for kind in (member["type"].rpartition("::")[2] for member in members):
+            if kind in structs and kind not in written:
+                write(kind)
+        # A union puts each member at the host's offset without our knowing its size.
+        lines = (
+            f"struct {{ char emu_before{n}[{m['offset']}]; {m['type'].rpartition('::')[2]} "
+            f"{m['name']}{f'[{length}]' if (length := m['length']) else ''}; }};"
+            for n, m in enumerate(members)
+        )
+        own = f"struct {name} {{ union {{ char emu_all[{structs[name]['size']}]; {' '.join(lines)} }}; }};"
+        written[name] = (
+            '#include "kernel_tiling/kernel_tiling.h"' if structs[name].get("library") else own
+        )
+
+    for name, each in structs.items():
+        if not each.get("library") and name not in written:
+            write(name)
+    return "\n".join(written.values()) + "\n"
+
+
+def _framework_statement(case: SourceCase, entry: EntryPoint, reply: Reply) -> str:
+    declaration = case.SOURCES.declaration
+    count = len(declaration.inputs + declaration.outputs)
+    addresses = [f"::emu::tensor({n})" for n in range(len(entry.parameters) - 1)]
+    assert len(addresses) in (count, count + 1)
+    listed = ", ".join(f"::emu::Address{{{each}}}" for each in (*addresses, "::emu::tiling_data()"))
+    values = reply["template_arguments"] or []
+    if len(values) < len(entry.template_types):
+        raise Rejected(
+            f"{entry.place}: {entry.name} is a template, but tiling key {reply['tiling_key']} is "
+            "none that ASCENDC_TPL_ARGS_DECL declares in the host's files",
+            Flaw.REFUSED,
+        )
+    given = [
+        DTYPES[DTYPE_OF_CODE.get(value, "uint8")].cpp
+        if kind in ("typename", "class")
+        else f"({kind}){value}"
+        for kind, value in zip(entry.template_types, values, strict=False)
+    ]
+    callee = f"{entry.name}<{', '.join(given)}>" if given else entry.name
+    return f"EMU_LAUNCH((1), {callee})({listed})"
