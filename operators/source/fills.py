@@ -56,7 +56,8 @@ def filled(
             least, most = (0, 1) if dtype.kind == "b" else _WHOLE_NUMBERS
             values = rng.integers(least, most + 1, min(size, _POOL))
         case None:
-            values = rng.uniform(*((0.1, 0.9) if is_positive else (-2, 2)), min(size, _POOL))
+            low, high = (0.1, 0.9) if is_positive else (-2.0, 2.0)
+            values = rng.uniform(low, high, min(size, _POOL))
     if dtype.kind in "iu" and not np.array_equal(values.astype(dtype), values):
         raise CaseError(f"its values, {values.min()} to {values.max()}, are not all {tensor.dtype}")
     return np.resize(values.astype(dtype), tensor.shape)

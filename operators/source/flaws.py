@@ -1,5 +1,6 @@
 """Why a setting of a kernel's knobs cannot be used."""
 
+from collections import Counter
 from enum import StrEnum
 
 from cost_models.errors import KernelFault, TilingError
@@ -29,6 +30,17 @@ class Flaw(StrEnum):
         """Whether a case fails at once if the author's own tiling has it."""
         fatal = Flaw.REFUSED, Flaw.DEADLOCK, Flaw.CRASH, Flaw.ENDLESS, Flaw.TOO_LONG
         return self in (*fatal, Flaw.UNSUPPORTED, Flaw.COMPILE_ERROR)
+
+
+MAX_REJECTED = 300
+_MOST_COSTLY = {Flaw.ENDLESS: 3, Flaw.COMPILE_ERROR: 8, Flaw.WRONG_VALUES: 24, Flaw.TOO_LONG: 24}
+"""Each of these takes a time limit, a build or a value run to find."""
+
+
+def is_hopeless(flaws: Counter[Flaw]) -> bool:
+    """Whether so many settings were rejected that a search should stop."""
+    is_costly = any(flaws[flaw] >= most for flaw, most in _MOST_COSTLY.items())
+    return is_costly or flaws.total() >= MAX_REJECTED
 
 
 class Rejected(TilingError, KernelFault):

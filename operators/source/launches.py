@@ -34,19 +34,24 @@ class Question(NamedTuple):
 
 
 class Launching(NamedTuple):
+    knobs: Mapping[str, int]
     tiling: Tiling[HandedOver]
     wrapping: Wrapping
     request: Sequence[Line]
     """What the kernel's program must be told, beyond the chip, the knobs and the tensors."""
     asked: Sequence[Question]
-    definition: Reply
-    """The operator's, if its host has one."""
-    struct_name: str
 
 
-def launching(case: SourceCase, chip: Chip, knobs: Mapping[str, int], paths: Paths) -> Launching:
+def launching(
+    case: SourceCase,
+    chip: Chip,
+    knobs: Mapping[str, int],
+    paths: Paths,
+    given: Tiling[HandedOver] | None = None,
+) -> Launching:
+    """A `given` tiling takes the place of the one that their code makes."""
     by = _by_statement if case.SOURCES.declaration.launch else _by_host
-    return by(case, chip, knobs, paths)
+    return by(case, chip, knobs, paths, given)
 
 
 def opening(chip: Chip, knobs: Mapping[str, int]) -> list[Line]:
@@ -79,12 +84,16 @@ def _handed_over(
 
 def _dtype_macros(case: SourceCase, *namings: Sequence[str]) -> dict[str, str]:
     """What the vendor's build defines for each tensor, under each name that it goes by."""
-    declaration, macros = case.SOURCES.declaration, {}
+    declaration, macros = case.SOURCES.declaration, dict[str, str]()
     ports = declaration.inputs + declaration.outputs
     for names in (*namings, [port.name for port in ports]):
         for name, port in zip(map(str.upper, names), ports, strict=False):
-            code, cpp = DTYPES.get(port.dtype(case.dtype), DTYPES["float32"])
-            macros |= {f"DTYPE_{name}": cpp, f"ORIG_DTYPE_{name}": str(code), f"FORMAT_{name}": "2"}
+            number, cpp = DTYPES.get(port.dtype(case.dtype), DTYPES["float32"])
+            macros |= {
+                f"DTYPE_{name}": cpp,
+                f"ORIG_DTYPE_{name}": str(number),
+                f"FORMAT_{name}": "2",
+            }
     code = "\n".join(file.code for file in (*case.SOURCES.kernel_files, case.SOURCES.statement))
     # A macro that nothing mentions would only make a second build of the same program.
     return macros if "##" in code else {n: v for n, v in macros.items() if n in code}
@@ -99,7 +108,11 @@ def _defining(macros: Mapping[str, object]) -> str:
 
 
 def _by_statement(
-    case: SourceCase, chip: Chip, knobs: Mapping[str, int], paths: Paths
+    case: SourceCase,
+    chip: Chip,
+    knobs: Mapping[str, int],
+    paths: Paths,
+    given: Tiling[HandedOver] | None,
 ) -> Launching:
     sources = case.SOURCES
     variables, arguments = _variables(case)
@@ -111,13 +124,14 @@ def _by_statement(
     }
     statement = programs.line_mark(sources.statement.name) + sources.statement.text + "\n"
     wrapping = Wrapping(_defining(macros), variables + statement)
-    request = [("argument", each) for each in arguments]
+    request: list[Line] = [("argument", each) for each in arguments]
+    request += [("data", given.to_bytes()), ("block_dim", given.block_dim)] if given else []
     lines = *opening(chip, knobs), ("task", "tile"), *tensor_lines(case, chip, paths), *request
     reply = child.ask(programs.kernel_program(sources, wrapping, knobs), lines, _allowance(case))
     scratch = [case.tensor(port, chip.cores).size_bytes for port in sources.declaration.workspace]
     struct = _handed_over(case, knobs, reply, launch_slots(sources, reply))
     tiling = Tiling(0, reply["block_dim"], sum(scratch) + reply["scratch_bytes"], struct)
-    return Launching(tiling, wrapping, request, [Question(*q) for q in reply["asked"]], {}, "")
+    return Launching(knobs, tiling, wrapping, request, [Question(*q) for q in reply["asked"]])
 
 
 def _variables(case: SourceCase) -> tuple[str, list[float]]:
@@ -146,7 +160,7 @@ def _variables(case: SourceCase) -> tuple[str, list[float]]:
         *(f"uint8_t* {name} = ::emu::tensor({number});" for name, number in tensors.items()),
         *(declared(name, value) for name, value in case.names.items() if name in used),
         *(
-            f'{programs.line_mark(sources.file.name)}const {kind} {name} = ::emu::told_{call}("{name}", ::emu::Where::current());'
+            f'const {kind} {name} = ::emu::told_{call}("{name}", {{}});'
             for name, (kind, call) in told.items()
             if name in used
         ),
@@ -176,11 +190,22 @@ def host_lines(case: SourceCase, paths: Paths) -> Iterator[Line]:
             yield "attr", name, _KINDS.get(type(value), "text"), value
 
 
-def _by_host(case: SourceCase, chip: Chip, knobs: Mapping[str, int], paths: Paths) -> Launching:
+def _by_host(
+    case: SourceCase,
+    chip: Chip,
+    knobs: Mapping[str, int],
+    paths: Paths,
+    given: Tiling[HandedOver] | None,
+) -> Launching:
     sources = case.SOURCES
     entry = framework_entry(sources)
     lines = *opening(chip, knobs), ("task", "tile"), *host_lines(case, paths)
     reply = child.ask(programs.host_program(sources, knobs), lines, _allowance(case))
+    if given:
+        if given.tiling_key != reply["tiling_key"]:
+            reply |= {"tiling_key": given.tiling_key, "template_arguments": None}
+        reply |= {"data": given.to_bytes().hex(), "block_dim": given.block_dim}
+        reply["workspace_bytes"] = given.workspace_bytes
     definition, key = reply["definition"] or {}, reply["tiling_key"]
     name = _struct_name(case, reply)
     defined = [each["name"] for part in ("inputs", "outputs") for each in definition.get(part, ())]
@@ -188,15 +213,15 @@ def _by_host(case: SourceCase, chip: Chip, knobs: Mapping[str, int], paths: Path
     before = _defining(macros | {"EMU_TILING": name} if name else macros) + _macro_structs(reply)
     struct = _handed_over(case, knobs, reply, host_slots(sources, reply, reply["struct"] or name))
     block_dim, workspace_bytes = reply["block_dim"], reply["workspace_bytes"]
-    # The framework's own part is there even if the host leaves it out.
-    workspace = "tensor", WORKSPACE, workspace_bytes, False, ""
+    # Many hosts ask only for their own part, and the framework's is there all the same.
+    room_bytes = workspace_bytes + chip.sys_workspace * (workspace_bytes < chip.sys_workspace)
+    workspace = "tensor", WORKSPACE, room_bytes, False, ""
     return Launching(
+        knobs,
         Tiling(key, block_dim, workspace_bytes, struct, reply["schedule_mode"]),
         Wrapping(before, _framework_statement(case, entry, reply)),
         [workspace, ("tiling", struct.data), ("block_dim", block_dim)],
         [Question(*each) for each in reply["asked"]],
-        definition,
-        name,
     )
 
 
@@ -226,7 +251,8 @@ def _macro_structs(reply: Reply) -> str:
             f"{m['name']}{f'[{length}]' if (length := m['length']) else ''}; }};"
             for n, m in enumerate(members)
         )
-        own = f"struct {name} {{ union {{ char emu_all[{structs[name]['size']}]; {' '.join(lines)} }}; }};"
+        body = f"char emu_all[{structs[name]['size']}]; {' '.join(lines)}"
+        own = f"struct {name} {{ union {{ {body} }}; }};"
         written[name] = (
             '#include "kernel_tiling/kernel_tiling.h"' if structs[name].get("library") else own
         )
@@ -240,8 +266,8 @@ def _macro_structs(reply: Reply) -> str:
 def _framework_statement(case: SourceCase, entry: EntryPoint, reply: Reply) -> str:
     declaration = case.SOURCES.declaration
     count = len(declaration.inputs + declaration.outputs)
-    addresses = [f"::emu::tensor({n})" for n in range(len(entry.parameters) - 1)]
-    assert len(addresses) in (count, count + 1)
+    addresses = [f"::emu::tensor({n})" for n in range(count)]
+    addresses += ["::AscendC::GetUserWorkspace(nullptr)"] * (len(entry.parameters) - count - 1)
     listed = ", ".join(f"::emu::Address{{{each}}}" for each in (*addresses, "::emu::tiling_data()"))
     values = reply["template_arguments"] or []
     if len(values) < len(entry.template_types):
