@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from autotune.core.result import Result
     from cost_models.chip import Chip
     from cost_models.cost import Cost
+    from operators.source.kernel import Kernel
     from operators.tiling import Tiling
 
 __version__ = VERSION
@@ -21,6 +22,7 @@ __all__ = [
     "CaseError",
     "Chip",
     "Cost",
+    "Kernel",
     "KernelFault",
     "Problem",
     "Result",
@@ -35,6 +37,7 @@ __all__ = [
 _HOMES = {
     "Chip": "cost_models.chip",
     "Cost": "cost_models.cost",
+    "Kernel": "operators.source.kernel",
     "Problem": "autotune.core.problem",
     "Result": "autotune.core.result",
     "Results": "autotune.api",

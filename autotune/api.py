@@ -6,7 +6,7 @@ What is slow to import is imported where it is used, so that opening a study sta
 import inspect
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -22,6 +22,8 @@ from autotune.store.files import write_whole
 from autotune.store.folder import Folder, read_results
 from autotune.workloads import collect, entries_of, read_plan
 from cost_models.errors import AutotuneError
+from operators.registry import including
+from operators.source.kernel import Kernel
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -68,11 +70,16 @@ class Results(Findings):
         """As `autotune export`. It returns the text, except for `bin`, whose path is a folder."""
         from autotune.exports.binary import write_bin
         from autotune.exports.cpp import cpp_export
+        from autotune.exports.patch import patch_export
         from autotune.exports.text import csv_export, json_export
 
         form = Format.named(format)
         if form is Format.BIN and path is None:
             raise AutotuneError("the format bin writes a folder: name it with -o, or as path")
+        if form in (Format.CPP, Format.BIN) and self and self.author == "yours":
+            raise AutotuneError(
+                "a kernel from source ships as a change to it: use the format patch"
+            )
         results = self.checked(form.held(self, uncertain=uncertain))
         for name, reason, _ in results.failed[len(self.failed) :]:
             warnings.warn(f"{name} is left out: {reason}", stacklevel=2)
@@ -81,7 +88,10 @@ class Results(Findings):
             write_bin(held, Path(path or ""))
             return None
         if form is Format.CPP:
-            text = cpp_export(held, [result.problem.operator for result in results])
+            others = (result.problem for result in results if not result.problem.is_from_source)
+            text = cpp_export(held, [problem.operator for problem in others])
+        elif form is Format.PATCH:
+            text = patch_export(results)
         else:
             text = json_export(results) if form is Format.JSON else csv_export(results)
         if path is not None:
@@ -111,7 +121,7 @@ class Results(Findings):
                     if self.folder:
                         self.folder.remember_check(tuned[outcome.name], outcome)
         found = Findings.of([*self.failed, *(done.get(r.name, r) for r in self)])
-        return Results(found.results, found.failed, self.folder)
+        return Results(found.results, found.failed, self.folder, patches=self.patches)
 
     @cached_property
     def _checked(self) -> dict[str, Result | Failure]:
@@ -132,6 +142,7 @@ def tune(problem: Problem | Cases, *first: Any, **options: Any) -> Result | Resu
 
     Several are a list, a mapping by name, a workload's path or a ready-made study's name. For them
     `out` may come second, and a case that fails is listed in `failed` and stops no other.
+    A workload's rows may name any of `kernels`, which are from `Kernel.load`.
 
     `Settings` describes most options. `out` is a study folder, in which only missing and stale
     cases are tuned. `jobs` and `scheduler` are as on the command line. `measure(problem, tiling)`
@@ -144,10 +155,14 @@ def tune(problem: Problem | Cases, *first: Any, **options: Any) -> Result | Resu
     return _tune_one(problem, *first, **options)
 
 
-def load(path: Location) -> Results:
-    """The results in a study folder or a JSON export."""
-    found = read_results(Path(path))
-    return Results(found.results, found.failed, Folder(Path(path)) if Path(path).is_dir() else None)
+def load(path: Location, kernels: Sequence[Kernel] = ()) -> Results:
+    """The results in a study folder or a JSON export.
+
+    Those of a kernel from source can run new tilings only if it is among `kernels`, unchanged.
+    """
+    found = read_results(Path(path), kernels)
+    folder = Folder(Path(path), tuple(kernels)) if Path(path).is_dir() else None
+    return Results(found.results, found.failed, folder, patches=found.patches)
 
 
 def _tune_one(
@@ -185,17 +200,17 @@ def _tune_many(
     measure: Any = None,
     jobs: Any = None,
     scheduler: Any = None,
+    kernels: Any = (),
     **given: Any,
 ) -> Results:
     from autotune.batch import Workers, check_plan, tune_all, tune_into
     from autotune.views.overview import write_overview
 
     if isinstance(cases, str | os.PathLike):
-        plan = read_plan(os.fspath(cases))
-        entries, settings = (
-            collect(plan.rows, plan.chips, plan.l2).entries,
-            plan.settings_with(given),
-        )
+        with including(kernels):
+            plan = read_plan(os.fspath(cases))
+            entries = collect(plan.rows, plan.chips, plan.l2).entries
+        settings = plan.settings_with(given)
     else:
         entries, settings = entries_of(cases), Settings(**given)
     if not entries:
@@ -204,14 +219,14 @@ def _tune_many(
     check_plan(entries, settings, workers)
     if out is None:
         found = tune_all(entries, settings, workers, measure)
-        return Results(found.results, found.failed)
+        return Results(found.results, found.failed, patches=found.patches)
     operators = dict.fromkeys(entry.problem.operator for entry in entries if entry.problem)
     folder = Folder(Path(out), tuple(operators))
     with folder.writing():
         tune_into(folder, entries, settings, workers, measure)
         found = folder.results()
         write_overview(found, folder.path)
-    return Results(found.results, found.failed, folder)
+    return Results(found.results, found.failed, folder, patches=found.patches)
 
 
 def _with_settings(function: Callable[..., object]) -> inspect.Signature:

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple, TypeVar
 import joblib
 
 from autotune.core.limits import check_knob_names
+from autotune.core.patch import Patch
 from autotune.core.problem import Problem
 from autotune.core.result import Depth, Failure, Findings, Result
 from autotune.core.settings import Settings
 from autotune.measure.settling import settle
 from autotune.search.checking import check
+from autotune.search.joint import patch_for
 from autotune.search.judging import judge
 from autotune.search.trials import Measure
 from autotune.search.tuning import search
@@ -25,6 +27,7 @@ from autotune.store.records import Record, from_record, to_record
 from autotune.workloads import Entry
 from cost_models.errors import AutotuneError
 from operators.registry import is_built_in
+from operators.source.kernel import Kernel
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -97,6 +100,9 @@ def tune_into(
     if reasons:
         folder.list_cases([case | reasons.get(case.get("key", ""), {}) for case in cases])
     settle(folder)
+    if any(operator.source_digest for operator in operators) and (missing or not folder.patches):
+        stored = Folder(folder.path, tuple(operators)).results()
+        folder.save_patches(_patches(stored, workers))
 
 
 def tune_all(
@@ -114,7 +120,26 @@ def tune_all(
         result = from_record(outcome[0], [problems[number].operator])
         return replace(result, name=entry.name, count=entry.launches)
 
-    return Findings.of(found(*numbered) for numbered in enumerate(entries))
+    findings = Findings.of(found(*numbered) for numbered in enumerate(entries))
+    return replace(findings, patches=_patches(findings, workers))
+
+
+def _patches(results: Findings, workers: Workers) -> tuple[Patch, ...]:
+    def mapped(function: Callable[..., T], calls: Sequence[tuple[object, ...]]) -> list[T]:
+        with _parallel(workers, function, dict(enumerate(calls))) as outcomes:
+            ended = [outcome for _, outcome in sorted(outcomes(), key=lambda pair: pair[0])]
+        for failed in (each for each in ended if isinstance(each, _Failed)):
+            raise AutotuneError(failed.reason)
+        return [each for each in ended if not isinstance(each, _Failed)]
+
+    def patch(kernel: Kernel) -> Patch:
+        try:
+            return patch_for(kernel, [r for r in results if r.problem.operator == kernel], mapped)
+        except AutotuneError as error:
+            return Patch(kernel.name, reason=f"a run failed: {error}")
+
+    operators = dict.fromkeys(result.problem.operator for result in results)
+    return tuple(patch(each) for each in operators if isinstance(each, Kernel))
 
 
 def check_further(

@@ -1,6 +1,7 @@
 """Chips: the facts that a heuristic is told, and the timing parameters that the models use."""
 
 import configparser
+import copy
 import json
 import math
 import tomllib
@@ -129,6 +130,12 @@ class Chip:
         same = all(getattr(self, fact) == getattr(known, fact) for fact in _FACTS)
         same &= not any(parameter.evidence == CALIBRATED for parameter in self.parameters)
         return self.name if same else f"{self.name} (custom)"
+
+    def at_rates(self, rates: Rates) -> "Chip":
+        """For timing a run again. Its parameters still say what they did."""
+        other = copy.copy(self)
+        vars(other)["rates"] = rates
+        return other
 
     @cached_property
     def rates(self) -> Rates:

@@ -57,6 +57,8 @@ class Operator(ABC, Generic[C, S]):
     """The tiling struct of each tiling key."""
     templates: tuple[Template[C, S], ...]
     cores_per_block = 1
+    source_digest: str | None = None
+    """Of the files that it is built from, if it is a user's own Ascend C kernel."""
 
     @abstractmethod
     def heuristic(self, case: C, chip: Chip) -> Tiling[S]:

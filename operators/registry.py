@@ -2,7 +2,9 @@
 
 import importlib
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Any, TypeAlias
@@ -16,8 +18,29 @@ AnyOperator: TypeAlias = Operator[Any, Any]
 ENTRY_POINTS = "ascend_autotune.operators"
 
 
-@cache
+_included: ContextVar[tuple[AnyOperator, ...]] = ContextVar("included", default=())
+
+
+@contextmanager
+def including(own: Iterable[AnyOperator]) -> Iterator[None]:
+    """While a workload is read, its rows may also name these, which come before any other."""
+    named: dict[str, AnyOperator] = {}
+    for operator in own:
+        if named.setdefault(folded(operator.name), operator) != operator:
+            raise CaseError(f"two kernels are called {operator.name}: give one another name")
+    token = _included.set(tuple(named.values()))
+    try:
+        yield
+    finally:
+        _included.reset(token)
+
+
 def all_operators() -> Mapping[str, AnyOperator]:
+    return {**_installed(), **{operator.name: operator for operator in _included.get()}}
+
+
+@cache
+def _installed() -> Mapping[str, AnyOperator]:
     theirs = [point.load() for point in entry_points(group=ENTRY_POINTS)]
     return {operator.name: operator for operator in _built_in() + theirs}
 
@@ -28,13 +51,15 @@ def is_built_in(operator: AnyOperator) -> bool:
 
 def operator_named(name: str, *, in_profile: bool = False) -> AnyOperator | None:
     """An operator by our name for it or the vendor's, in any letter case."""
-    return _by_name(in_profile).get(folded(name))
+    own = (operator for operator in _included.get() if folded(operator.name) == folded(name))
+    return next(own, None) or _by_name(in_profile).get(folded(name))
 
 
 def find_operator(name: str) -> AnyOperator:
     if operator := operator_named(name):
         return operator
-    raise CaseError(f"unknown operator {name!r}; the operators are {', '.join(all_operators())}")
+    known = ", ".join(all_operators())
+    raise CaseError(f"unknown operator {name!r}; the operators are {known}, or give --kernel")
 
 
 def folded(name: str) -> str:
@@ -53,7 +78,7 @@ def _built_in() -> list[AnyOperator]:
 def _by_name(in_profile: bool) -> Mapping[str, AnyOperator]:
     return {
         folded(name): operator
-        for operator in all_operators().values()
+        for operator in _installed().values()
         for name in (
             operator.name,
             *operator.vendor_names,

@@ -1,5 +1,6 @@
 """The `export` command."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -32,7 +33,7 @@ def export(
     """Export the results, once the tilings in them have had their last check.
 
     json and csv hold every case. cpp (a header) and bin hold the faster and repaired ones, and
-    those whose vendor tiling breaks the study's limits.
+    those whose vendor tiling breaks the study's limits. patch is a diff for your own kernel's source.
     """
     from autotune.api import load
 
@@ -43,12 +44,24 @@ def export(
         results = stored.checked(format_.held(stored, uncertain=uncertain), jobs, progress)
     path = None if output == Path("-") and format_ is not Format.BIN else output
     text = results.export(format_, path, uncertain=uncertain)
-    if path is None:
+    if path is None and format_ is Format.PATCH:  # its lines must be the source's, byte for byte
+        sys.stdout.buffer.write((text or "").encode(errors="surrogateescape"))
+    elif path is None:
         print(text, end="", flush=True)
+    if format_ is Format.PATCH:
+        _tell_patches(results, is_shown=path is None and sys.stdout.isatty())
     if format_ in (Format.CPP, Format.BIN):
         _tell_shipped(results, format_, uncertain)
     o.tell_failures(results.failed)
     raise typer.Exit(1 if len(results.failed) > len(stored.failed) else 0)
+
+
+def _tell_patches(results: "Results", is_shown: bool) -> None:
+    from autotune.exports.patch import in_words
+
+    for patch in results.patches:
+        if not (patch.diff and is_shown):
+            o.tell("\n".join(in_words(patch)))
 
 
 def _tell_shipped(results: "Results", form: Format, uncertain: bool) -> None:
@@ -67,5 +80,7 @@ def _tell_shipped(results: "Results", form: Format, uncertain: bool) -> None:
     measured = sum(result.basis == Basis.MEASURED for result in shipped)
     bases = f"{measured} measured, {len(shipped) - measured} predicted"
     o.tell(f"Exported {len(shipped)} of {len(results)} cases ({bases}).")
+    if own := sum(result.problem.is_from_source for result in results):
+        o.tell(f"{own} are of kernels from source, which --format patch ships.")
     if left:
         o.tell(f"--uncertain adds {left} more, whose gain is not established.")

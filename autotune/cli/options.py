@@ -5,7 +5,7 @@ import inspect
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import wraps
+from functools import cached_property, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from autotune.core.problem import Problem
     from autotune.core.result import Failure, Findings
     from autotune.workloads import Plan, Workload
+    from operators.source.kernel import Kernel
 
 Study = Annotated[Path, Argument(metavar="DIR", help="A study folder, or a JSON export.")]
 Encoding = Annotated[str | None, Option(help="The file's encoding, if not UTF-8.")]
@@ -29,6 +30,20 @@ Jobs = Annotated[int | None, Option(help="Worker processes. [default: one for ea
 ChipName = Annotated[
     str | None, Option(help="A built-in chip, a CANN platform .ini or a calibrated .json.")
 ]
+KernelFiles = Annotated[
+    list[Path] | None,
+    Option(
+        "--kernel",
+        metavar="FILE",
+        help="A kernel file, which names your Ascend C source. That is built and run. Repeatable.",
+    ),
+]
+
+
+def kernels_in(paths: Iterable[Path] | None) -> "list[Kernel]":
+    from operators.source.kernel import Kernel
+
+    return [Kernel.load(path) for path in paths or ()]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +51,7 @@ class CaseFlags:
     """One case, given on the command line. `chip` and `l2` also apply to a workload."""
 
     op: Annotated[str | None, Option(help="The operator of a single case.")] = None
+    kernel: KernelFiles = None
     shape: Annotated[str | None, Option(help="Its input shape, such as 8x64.")] = None
     dtype: Annotated[str | None, Option(help="Its dtype, such as float16.")] = None
     perm: Annotated[str | None, Option(help="Its permutation, such as 0,2,1.")] = None
@@ -58,19 +74,31 @@ class CaseFlags:
         given = {
             flag.name: getattr(self, flag.name)
             for flag in dataclasses.fields(CaseFlags)
-            if flag.name not in ("op", "extra", "chip", "l2")
+            if flag.name not in ("op", "kernel", "extra", "chip", "l2")
             and getattr(self, flag.name) is not flag.default
         }
         return given | assignments("--set", self.extra)
 
+    @cached_property
+    def kernels(self) -> "list[Kernel]":
+        return kernels_in(self.kernel)
+
     def flagged_problem(self) -> "Problem":
         from autotune.core.problem import Problem
         from autotune.core.spelling import plain
+        from operators.registry import including
 
-        if self.op is None:
-            raise AutotuneError("a case from flags needs --op; `autotune list` shows the operators")
+        names = [kernel.name for kernel in self.kernels]
+        if self.op is None and len(names) != 1:
+            hint = (
+                f"the kernels are {', '.join(names)}"
+                if names
+                else "`autotune list` shows the operators"
+            )
+            raise AutotuneError(f"a case from flags needs --op; {hint}")
         options: dict[str, Any] = {"chip": self.chip, "l2": plain(self.l2 or "cold")}
-        return Problem(self.op, **options | self.keywords)
+        with including(self.kernels):
+            return Problem(self.op or names[0], **options | self.keywords)
 
 
 def _setting_flags(*names: str) -> Callable[..., dict[str, Any]]:
@@ -139,8 +167,14 @@ def tell(message: str) -> None:
 
 
 def tell_failures(failed: Iterable["Failure"]) -> None:
+    """Cases with one cause, such as a compile error, share a line."""
+    by_reason: dict[str, list[str]] = {}
     for name, reason, launches in failed:
-        tell(f"not tuned: {name}{f' ({launches} launches)' if launches > 1 else ''}: {reason}")
+        counted = f"{name} ({launches} launches)" if launches > 1 else name
+        by_reason.setdefault(reason, []).append(counted)
+    for reason, names in by_reason.items():
+        more = f" and {len(names) - _NAMED_OTHERS} more" if names[_NAMED_OTHERS:] else ""
+        tell(f"not tuned: {', '.join(names[:_NAMED_OTHERS])}{more}: {reason}")
 
 
 def collected(plan: "Plan", chip: str | None, l2: str | None) -> "Workload":

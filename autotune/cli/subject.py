@@ -46,7 +46,13 @@ class Subject(o.CaseFlags):
 
         if self.op or self.keywords or self.chip or self.l2:
             raise AutotuneError("give a study or a case from flags, not both")
-        results = load(study)
+        results = load(study, self.kernels)
+        names = {kernel.name for kernel in self.kernels}
+        for problem in (r.problem for r in results if r.problem.op in names):
+            if problem.is_from_source and not problem.bench:
+                raise AutotuneError(
+                    f"{problem.op} has changed since {study} was tuned: tune it again"
+                )
         named = {result.name: result for result in results}
         if self.case in named or (self.case is None and len(named) == 1):
             return named.get(self.case or "", results[0])

@@ -1,5 +1,6 @@
 """The `tune` command."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -49,10 +50,12 @@ def tune(
     from autotune.measure.command import Command
     from autotune.store.folder import Folder
     from autotune.views.summary import summary
+    from operators.registry import including
 
-    plan = _plan(workload, encoding, case)
-    settings = plan.settings_with(given)
-    entries = o.collected(plan, case.chip, case.l2).entries
+    with including(case.kernels):
+        plan = _plan(workload, encoding, case)
+        settings = plan.settings_with(given)
+        entries = o.collected(plan, case.chip, case.l2).entries
     if not entries:
         raise AutotuneError(f"{workload} has no case of an operator that autotune knows")
     workers = Workers(jobs, scheduler)
@@ -69,6 +72,8 @@ def tune(
         print(summary(results, top), flush=True)
         o.tell_failures(results.failed)
         o.leave_overview(results, folder.path)
+        if any(patch.diff for patch in results.patches):
+            o.tell(f"To ship it: autotune export {shlex.quote(str(folder.path))} --format patch")
     raise typer.Exit(1 if results.failed else 0)
 
 
@@ -80,6 +85,8 @@ def _plan(workload: str | None, encoding: str | None, case: o.CaseFlags) -> "Pla
         raise AutotuneError("give a workload or a case from flags, not both")
     if workload is not None:
         return read_plan(workload, encoding)
+    if not is_flagged and case.kernel:
+        raise AutotuneError("give the kernel a case, with --shape and --dtype, or a workload")
     if not is_flagged:
         raise AutotuneError(
             "give a workload, such as demo, or a case with --op, --shape and --dtype"

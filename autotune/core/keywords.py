@@ -5,10 +5,19 @@ from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, TypeVar, get_type_hints
 
-from autotune.core.spelling import flag, plain, spelled, whole_number, whole_numbers
+from autotune.core.spelling import (
+    flag,
+    plain,
+    real_number,
+    real_numbers,
+    spelled,
+    whole_number,
+    whole_numbers,
+)
 from cost_models.errors import CaseError
 from cost_models.tensors import dtype_named
 from operators.case import Case
+from operators.source.case import Verbatim
 
 C = TypeVar("C", bound=Case)
 
@@ -22,6 +31,9 @@ _READERS: Mapping[object, Callable[[str, object], object]] = {
     bool: flag,
     tuple[int, ...]: whole_numbers,
     str: lambda _, value: plain(value),
+    float: real_number,
+    tuple[float, ...]: real_numbers,
+    Verbatim: lambda _, value: str(value),
 }
 
 

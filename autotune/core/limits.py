@@ -11,9 +11,11 @@ from autotune.core.settings import Settings
 from cost_models.arith import Amount
 from cost_models.chip import Chip
 from cost_models.cost import Cost
-from cost_models.errors import AutotuneError, nearest
+from cost_models.errors import AutotuneError, CaseError, nearest
+from operators.case import MAX_ELEMENTS
 from operators.knobs import Knobs, Rule, at_most, first_broken, select, size_of
 from operators.registry import AnyOperator
+from operators.source.lattice import Dial, Lattice
 from operators.space import AnyTemplate, legal_rows
 
 
@@ -65,9 +67,30 @@ class Limits:
     def broken_by(self, tiling: AnyTiling, cost: Cost) -> str | None:
         """The limit that an emulated tiling breaks. This has the last word on every trial."""
         knobs = self.problem.knobs_of(tiling)
-        template, launch = self.problem.template(knobs["template"]), self.problem.launch(tiling)
-        used = launch.block_dim, launch.workspace_bytes, cost.ub_bytes
-        return first_broken(self._rules(template, knobs, *used))
+        system_bytes = self.problem.operator.system_workspace_bytes(self.problem.chip)
+        used = tiling.block_dim, tiling.workspace_bytes - system_bytes, cost.ub_bytes
+        return first_broken(self._rules(self.problem.template(knobs["template"]), knobs, *used))
+
+    @cached_property
+    def lattice(self) -> Lattice:
+        """What they leave of the settings of a kernel from source."""
+        bench = self.problem.bench
+        assert bench
+        caps = {"cores": self.settings.max_cores, "ub_bytes": self.settings.max_ub_bytes}
+
+        def within(dial: Dial) -> Dial:
+            least, most = self.settings.knobs.get(dial.name, (0, MAX_ELEMENTS))
+            if dial.name not in caps:
+                return dial.within(least, most)
+            if len(dial.values) > 1:
+                return dial.within(least, min(most, caps[dial.name] or most, dial.own))
+            if not least <= dial.own <= most:
+                raise CaseError(
+                    f"a limit on {dial.name} can do nothing: the host never asks for it"
+                )
+            return dial
+
+        return Lattice(tuple(map(within, bench.lattice.dials)))
 
     def _rules(
         self,

@@ -17,12 +17,17 @@ from cost_models.arith import Amount
 from cost_models.chip import Chip, Rates
 from cost_models.copies import Footprint, bandwidth_bound_us
 from cost_models.cost import Cost
+from cost_models.emulator.timing import time_run
 from cost_models.errors import CaseError, TilingError
 from cost_models.tensors import Array
 from operators.base import Operator
 from operators.case import MAX_ELEMENTS, Case
 from operators.knobs import Knobs, first_broken
 from operators.registry import AnyOperator, find_operator, operator_named
+from operators.source.bench import Bench, bench_of
+from operators.source.case import SourceCase
+from operators.source.fields import HandedOver
+from operators.source.traces import Traced, as_run, as_work
 from operators.space import AnyTemplate, as_rows, knobs_in, legal_rows
 from operators.tiling import Tiling
 
@@ -84,6 +89,20 @@ class Problem:
     def keywords(self) -> dict[str, Any]:
         """The case, as `Problem` takes it."""
         return dataclasses.asdict(self.case)
+
+    @property
+    def is_from_source(self) -> bool:
+        return self.operator.source_digest is not None
+
+    @property
+    def whose(self) -> str:
+        """Today's tiling is "your" or "the vendor's" tiling."""
+        return "your" if self.is_from_source else "the vendor's"
+
+    @property
+    def bench(self) -> Bench | None:
+        """What runs a kernel from source, if its source is at hand."""
+        return bench_of(self.case, self.chip) if isinstance(self.case, SourceCase) else None
 
     def with_case(self, case: Case) -> "Problem":
         return Problem(self.operator, chip=self.chip, l2=self.l2, **dataclasses.asdict(case))
@@ -175,6 +194,8 @@ class Problem:
         self, data: bytes, *, tiling_key: int, block_dim: int, workspace_bytes: int
     ) -> AnyTiling:
         """A tiling from raw bytes. Only the key and the length are checked: emulate it."""
+        if bench := self.bench:
+            return bench.decoded(data, int(tiling_key), int(block_dim), int(workspace_bytes))
         structs = self.operator.structs
         if tiling_key not in structs:
             keys = ", ".join(map(str, structs))
@@ -201,6 +222,8 @@ class Problem:
     def sample(self, n: int, seed: int = 0) -> list[AnyTiling]:
         """Up to n distinct legal tilings, spread evenly over the templates."""
         rng, queues = np.random.default_rng(Settings(seed=seed).seed), []
+        if bench := self.bench:
+            return bench.sample(n, rng)
         for template in self.operator.templates:
             tables = template.space(self.case, self.chip)
             chunks = legal_rows(self.case, self.chip, template, tables)
@@ -218,9 +241,12 @@ class Problem:
 
     def estimate(self, tiling: AnyTiling) -> Cost:
         """The analytic model's prediction."""
-        return analytic.estimate(self.work(tiling), self.footprint, self.chip)
+        footprint = self.record(tiling).footprint if self.is_from_source else self.footprint
+        return analytic.estimate(self.work(tiling), footprint, self.chip)
 
     def work(self, tiling: AnyTiling) -> analytic.Work:
+        if self.is_from_source:
+            return as_work(self.record(tiling), self._trace(tiling))
         knobs = self.knobs_of(tiling)
         return self.template(knobs["template"]).work(self.case, self.chip_for(knobs), knobs)
 
@@ -238,12 +264,29 @@ class Problem:
 
         Without, it checks the bounds of one core of each kind, or of all if `every_core` is set.
         """
+        if inputs is not None and (bench := self.bench):
+            trace, outputs = bench.outputs(tiling, inputs)
+            cost = time_run(as_run(trace, self.chip, self.l2 == "warm"), self.chip)
+            return dataclasses.replace(cost, outputs=outputs)
+        if self.is_from_source and inputs is None:
+            return time_run(self.record(tiling), self.chip)
         launch, warm = self.launch(tiling), self.footprint.warm
         return emulator.emulate(launch, self.chip, inputs, warm=warm, every_core=every_core)
 
     def record(self, tiling: AnyTiling) -> emulator.Run:
         """What the kernel issues, which can be timed again at other rates or laid out in time."""
+        if self.is_from_source:
+            return as_run(self._trace(tiling), self.chip, self.l2 == "warm")
         return emulator.record(self.launch(tiling), self.chip, warm=self.footprint.warm)
+
+    def _trace(self, tiling: AnyTiling) -> Traced:
+        if not isinstance(tiling.struct, HandedOver):
+            raise TilingError(f"this is not a tiling of {self.op}")
+        if bench := self.bench:
+            return bench.trace(tiling)
+        if not tiling.struct.trace:
+            raise CaseError(f"this needs the source of {self.op}: name it with --kernel")
+        return tiling.struct.trace
 
     def launch(self, tiling: AnyTiling) -> emulator.Launch:
         if type(tiling.struct) is not self.operator.structs.get(tiling.tiling_key):
@@ -263,6 +306,10 @@ class Problem:
         """The bandwidth bound, which no tiling can beat."""
         written = sum(tensor.size_bytes for tensor in self.case.outputs)
         read = self.case.least_read_bytes
+        if self.is_from_source and (baseline := self.baseline()):  # it may not touch all of them
+            touched = self._trace(baseline).tensors
+            read = sum(touched[tensor.name].loaded_bytes for tensor in self.case.inputs)
+            written = sum(touched[tensor.name].stored_bytes for tensor in self.case.outputs)
         return bandwidth_bound_us(read, written, self.chip, warm=self.footprint.warm)
 
     @cached_property

@@ -7,6 +7,7 @@ from enum import IntEnum, auto
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
+from autotune.core.patch import Patch
 from autotune.core.problem import AnyTiling, Problem
 from autotune.core.settings import Settings
 from autotune.core.spelling import microseconds
@@ -48,6 +49,14 @@ class Sensitivity(NamedTuple):
     parameter: str
     pinned: bool
     """Whether a measurement on silicon pins it."""
+
+
+class Rejections(NamedTuple):
+    """The settings of a kernel from source that were ruled out for one reason."""
+
+    reason: str
+    settings: int
+    example: str
 
 
 class _Study:
@@ -99,6 +108,7 @@ class Result:
     """Why there is no `heuristic`."""
     bound_us: float = 0
     """The problem's bandwidth bound, by the model that priced the trials."""
+    rejected: tuple[Rejections, ...] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bound_us", self.bound_us or self.problem.bound_us)
@@ -194,6 +204,8 @@ class Findings(Sequence[Result]):
 
     results: tuple[Result, ...]
     failed: tuple[Failure, ...] = ()
+    patches: tuple[Patch, ...] = field(default=(), kw_only=True)
+    """One for each kernel from source."""
 
     @staticmethod
     def of(found: Iterable[Result | Failure]) -> "Findings":
@@ -251,10 +263,20 @@ class Findings(Sequence[Result]):
         return " and ".join(sorted({result.basis for result in self.timed})) or Basis.PREDICTED
 
     @property
+    def author(self) -> str:
+        """What a column or a legend calls today's tilings."""
+        return author_of(result.problem for result in self.results)
+
+    @property
     def total_us(self) -> tuple[float, float]:
         """The time of all launches, before and after."""
         before = sum(result.count * (result.baseline_us or 0) for result in self.results)
         return before, sum(result.count * (result.tuned_us or 0) for result in self.results)
+
+
+def author_of(problems: Iterable[Problem]) -> str:
+    kinds = {problem.is_from_source for problem in problems}
+    return "baseline" if len(kinds) > 1 else "yours" if True in kinds else "vendor"
 
 
 def changed_knobs(before: AnyTiling, after: AnyTiling) -> dict[str, tuple[Any, Any]]:

@@ -1,8 +1,10 @@
 """Values as people type and read them: whole numbers, shapes, flags and times."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby
 from numbers import Integral
 from typing import Any
@@ -46,6 +48,20 @@ def whole_numbers(name: str, value: object) -> tuple[int, ...]:
         raise CaseError(f"{name} must be whole numbers, as in 8x64, not {value!r}") from None
 
 
+def real_number(name: str, value: object) -> float:
+    with suppress(ValueError):
+        if math.isfinite(number := float(plain(value))):
+            return number
+    raise CaseError(f"{name} must be a finite number, not {value!r}")
+
+
+def real_numbers(name: str, value: object) -> tuple[float, ...]:
+    """From a sequence, or from text such as `[0.5, 2]` or `0.5 2`."""
+    is_listed = isinstance(value, Iterable) and not isinstance(value, str)
+    parts = value if is_listed else plain(value).strip("[]() ").replace(",", " ").split()
+    return tuple(real_number(name, part) for part in parts)  # type: ignore[attr-defined]
+
+
 def flag(name: str, value: object) -> bool:
     if plain(value) not in TRUE + FALSE:
         raise CaseError(f"{name} must be true or false, not {value!r}")
@@ -56,7 +72,7 @@ def spelled(name: str, value: object) -> str:
     """A value as our own files write it, which reads back as the same value."""
     if isinstance(value, tuple | list):
         return ("x" if "shape" in name else " ").join(map(str, value)) or "[]"
-    return str(value).lower()
+    return value if isinstance(value, str) else str(value).lower()
 
 
 def spelled_knobs(knobs: Mapping[str, Any]) -> str:

@@ -27,6 +27,7 @@ class Ground(Word):
     UNMEASURED = auto()
     """The card gave it no time."""
     INEXACT = auto()
+    WRONG_VALUES = auto()
 
 
 class Bar(NamedTuple):

@@ -15,6 +15,7 @@ class Format(StrEnum):
     CSV = auto()
     CPP = auto()
     BIN = auto()
+    PATCH = auto()
 
     @staticmethod
     def named(name: object) -> "Format":
@@ -24,6 +25,11 @@ class Format(StrEnum):
             raise AutotuneError(f"unknown format {name!r}; use {', '.join(Format)}") from None
 
     def held(self, results: Iterable["Result"], *, uncertain: bool = False) -> list["Result"]:
-        """JSON and CSV hold every result; the others, those that replace the vendor's tiling."""
-        is_whole = self in (Format.JSON, Format.CSV)
-        return [r for r in results if is_whole or r.replaces_vendor(uncertain=uncertain)]
+        """JSON and CSV hold every result; the others, those that replace today's tiling.
+
+        The bytes of a kernel from source may need other constants too, so only a patch ships it.
+        """
+        if self in (Format.JSON, Format.CSV):
+            return list(results)
+        own = (r for r in results if r.problem.is_from_source == (self is Format.PATCH))
+        return [result for result in own if result.replaces_vendor(uncertain=uncertain)]

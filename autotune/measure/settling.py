@@ -31,7 +31,9 @@ def settle(folder: Folder) -> None:
         tilings = (trial.tiling for trial in earlier.trials if trial.measured_us)
         measured[earlier.problem.op, earlier.problem.case] |= dict.fromkeys(tilings)
     for case in folder.cases:
-        if isinstance(result := folder.result(case), Result) and result.trials:
+        result = folder.result(case)
+        # A kernel from source is timed on a card only as it is tuned.
+        if isinstance(result, Result) and result.trials and not result.problem.is_from_source:
             earlier_tilings = measured[result.problem.op, result.problem.case]
             evidence = _with_times(result, earlier_tilings, by_tiling, case.get("command"))
             if evidence != Evidence.behind(result):

@@ -12,6 +12,7 @@ from cost_models.cost import Cost
 from cost_models.emulator.run import check_fits_memory
 from cost_models.errors import CaseError, KernelFault
 from operators.knobs import Knobs
+from operators.source.bench import Bench
 
 
 class Check(NamedTuple):
@@ -28,13 +29,20 @@ class _Size(NamedTuple):
 
 # Value runs that take a few hundredths of a second, and well under a second.
 _BRIEF, _QUICK = _Size(1000, 2**20), _Size(25_000, 48 * 2**20)
-NOT_RUN = Check(Depth.NONE, "not run, since the vendor's own tiling is kept")
+
+
+def not_run(problem: Problem) -> Check:
+    if (bench := problem.bench) and bench.case.SOURCES.declaration.reference:
+        return _check_from_source(problem, bench, bench.own.tiling, Depth.STANDARD)
+    return Check(Depth.NONE, f"not run, since {problem.whose} own tiling is kept")
 
 
 def check(
     problem: Problem, tiling: AnyTiling, depth: Depth = Depth.STANDARD, seed: int = 0
 ) -> Check:
     """Check to this depth or, if that costs no more, deeper. A failure raises `KernelFault`."""
+    if bench := problem.bench:
+        return _check_from_source(problem, bench, tiling, depth)
     small, shipped = problem, decoded(problem, tiling)
     if depth is Depth.BRIEF:
         if not (_fits(problem, _BRIEF) and is_quick(problem, problem.emulate(shipped), _BRIEF)):
@@ -50,6 +58,23 @@ def check(
         return Check(Depth.WHOLE, "passed on the whole case")
     passed = f"passed on a smaller case with the same tiles: {describe(small.case)}"
     return Check(depth, passed + ("; export checks it further" if depth is Depth.BRIEF else ""))
+
+
+def _check_from_source(problem: Problem, bench: Bench, tiling: AnyTiling, depth: Depth) -> Check:
+    wrong, case = bench.mismatch(tiling, is_whole=depth is Depth.WHOLE)
+    if wrong:
+        raise KernelFault(f"the value check failed on {describe(case)}: {wrong}")
+    if case.SOURCES.declaration.reference:
+        passed = "passed against the reference"
+    elif tiling == problem.baseline():
+        return Check(
+            Depth.STANDARD, "it ran, but no reference in the kernel file says what is right"
+        )
+    else:
+        passed = f"passed against {'the repair' if bench.own.rejection else 'your tiling'}"
+    if case == problem.case:
+        return Check(Depth.WHOLE, f"{passed} on the whole case")
+    return Check(Depth.STANDARD, f"{passed} on a smaller case: {describe(case)}")
 
 
 def decoded(problem: Problem, tiling: AnyTiling) -> AnyTiling:

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from optuna.samplers import BaseSampler
 
 from autotune.core.problem import AnyTiling, Problem
-from autotune.core.result import Depth, Result, Sensitivity, Verdict, changed_knobs
+from autotune.core.result import Depth, Rejections, Result, Sensitivity, Verdict, changed_knobs
 from autotune.core.settings import Settings
 from autotune.core.trial import Bar, Basis, Ground, Trial
-from autotune.search.checking import NOT_RUN, Check, check
+from autotune.search.checking import Check, check, not_run
 from autotune.search.numerics import Numerics, too_inexact
 from autotune.search.ranges import spreads
 from cost_models.errors import TilingError
@@ -39,6 +39,7 @@ class Evidence:
     sampler: BaseSampler | None = None
     checks: Mapping[AnyTiling, Check] = field(default_factory=dict)
     """Those that are already done."""
+    rejected: tuple[Rejections, ...] = ()
 
     @staticmethod
     def behind(result: Result) -> "Evidence":
@@ -46,7 +47,9 @@ class Evidence:
         if result.tuned and result.value_check:
             checks[result.tuned] = Check(result.check_depth, result.value_check)
         known = result.problem, result.settings, result.heuristic, result.vendor_crash, result.notes
-        return Evidence(*known, result.trials, result.space_size, checks=checks)
+        return Evidence(
+            *known, result.trials, result.space_size, checks=checks, rejected=result.rejected
+        )
 
     @property
     def vendor_is_sound(self) -> bool:
@@ -90,6 +93,7 @@ def judge(evidence: Evidence, depth: Depth) -> Result:
         check_depth=checked.depth,
         notes=_notes(evidence, winner, basis),
         space_size=evidence.space_size,
+        rejected=evidence.rejected,
     )
 
 
@@ -102,14 +106,17 @@ def _basis(trials: Sequence[Trial]) -> Basis:
 
 
 def _exact_choice(evidence: Evidence, basis: Basis) -> tuple[tuple[Trial, ...], _Choice]:
-    """The first choice that rounds well enough, and the trials with those before it barred."""
+    """The first choice whose values are good enough, and the trials with those before it barred."""
     problem, trials = evidence.problem, evidence.trials
     numerics = Numerics(problem, trials[0].tiling, evidence.settings.seed)
     while (choice := _choose(problem, trials, basis)).trial is not trials[0]:
         comparison = numerics.compare(choice.trial.tiling)
-        if not (comparison and (reason := too_inexact(comparison))):
+        if comparison and (reason := too_inexact(comparison)):
+            bar = Bar(Ground.INEXACT, reason)
+        elif (bench := problem.bench) and (reason := bench.mismatch(choice.trial.tiling)[0]):
+            bar = Bar(Ground.WRONG_VALUES, f"gives wrong values: {reason}")
+        else:
             return trials, choice._replace(numerics=comparison)
-        bar = Bar(Ground.INEXACT, reason)
         trials = tuple(replace(t, bar=bar) if t is choice.trial else t for t in trials)
     return trials, choice
 
@@ -118,9 +125,9 @@ def _checked(evidence: Evidence, winner: AnyTiling, depth: Depth) -> Check:
     if evidence.settings.full_check:
         depth = Depth.WHOLE
     elif evidence.vendor_is_sound and winner == evidence.heuristic:
-        return NOT_RUN
-    done = evidence.checks.get(winner, NOT_RUN)
-    if done.depth >= depth:
+        return not_run(evidence.problem)
+    done = evidence.checks.get(winner)
+    if done and done.depth >= depth:
         return done
     return check(evidence.problem, winner, depth, evidence.settings.seed)
 
@@ -130,10 +137,12 @@ def _notes(evidence: Evidence, winner: Trial, basis: Basis) -> dict[str, str]:
     notes = {topic: note for topic, note in evidence.notes.items() if topic != "measurements"}
     baseline = evidence.trials[0]
     if baseline.is_barred_for(Ground.OUTSIDE_LIMITS):
-        notes["limits"] = f"the vendor's tiling {baseline.barred}"
+        notes["limits"] = f"{evidence.problem.whose} tiling {baseline.barred}"
     if basis is Basis.PREDICTED:
         if any(trial.measured_us for trial in evidence.trials):
-            missing = "another tiling" if baseline.measured_us else "the vendor's tiling"
+            missing = (
+                "another tiling" if baseline.measured_us else f"{evidence.problem.whose} tiling"
+            )
             notes["measurements"] = f"they decide nothing until {missing} is measured too"
     elif winner is not baseline and min(len(t.measured_us) for t in (baseline, winner)) == 1:
         notes["measurements"] = "a single run has no spread, so the range is too narrow"
@@ -169,7 +178,8 @@ def _choose(problem: Problem, trials: Sequence[Trial], basis: Basis) -> _Choice:
     near = [trial for trial in times if times[trial] <= best_us * NEAR_BEST]
     near.sort(key=lambda trial: (*distance(problem, baseline, trial), times[trial]))
     if is_predicted:
-        priced = zip(near, spreads(problem, baseline, near[:FINALISTS]), strict=False)
+        finalists = near[: 1 if problem.is_from_source else FINALISTS]  # a trace is dear to reprice
+        priced = zip(near, spreads(problem, baseline, finalists), strict=False)
         choices = [_Choice(trial, (low, high), why) for trial, (low, high, why) in priced]
     else:
         choices = [_Choice(trial, _measured(baseline, trial)) for trial in near[:FINALISTS]]

@@ -1,5 +1,6 @@
 """How a predicted speed-up holds up when the timing parameters move within their ranges."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,10 +9,14 @@ import numpy as np
 from autotune.core.problem import AnyTiling, Problem
 from autotune.core.result import Sensitivity
 from autotune.core.trial import Trial
+from cost_models.analytic import breakdown
 from cost_models.chip import CALIBRATED, Chip, Rates
+from cost_models.emulator.timing import time_run
+from cost_models.emulator.trace import Repeat
 from cost_models.tensors import Array
 
 _JOINT_DRAWS = 64
+_MOST_REPRICED = 2000
 
 
 class Spread(NamedTuple):
@@ -35,10 +40,49 @@ def spreads(problem: Problem, baseline: Trial, finalists: list[Trial]) -> list[S
 
 
 def _relative_times(problem: Problem, tiling: AnyTiling) -> Array:
-    knobs = problem.knobs_of(tiling)
-    times = problem.price_us(problem.template(knobs["template"]), knobs, _scenarios(problem.chip))
+    scenarios = _scenarios(problem.chip)
+    if problem.is_from_source:
+        times = _repriced(problem, tiling, scenarios)
+    else:
+        knobs = problem.knobs_of(tiling)
+        times = problem.price_us(problem.template(knobs["template"]), knobs, scenarios)
     relative: Array = times / times[0]
     return relative
+
+
+def _repriced(problem: Problem, tiling: AnyTiling, scenarios: Rates) -> Array:
+    """The trace on the clocks again or, if it is too long for that, its counts."""
+    run, chip = problem.record(tiling), problem.chip
+    if (
+        sum(len(n.body) if isinstance(n, Repeat) else 1 for n in run.recording.nodes)
+        > _MOST_REPRICED
+    ):
+        return np.asarray(breakdown(problem.work(tiling), run.footprint, chip, scenarios).total)
+    rows = [
+        dict(zip(scenarios, row, strict=True)) for row in np.array([*scenarios.values()]).T.tolist()
+    ]
+    nominal = time_run(run, chip.at_rates(watched := _Watched(rows[0]))).cycles
+    # Most scenarios move one parameter, and most parameters price nothing in this run.
+    return np.array(
+        [
+            time_run(run, chip.at_rates(row)).cycles
+            if any(row[name] != watched[name] for name in tuple(watched.read))
+            else nominal
+            for row in rows
+        ]
+    )
+
+
+class _Watched(dict[str, float]):
+    """Rates that note which of them are read."""
+
+    def __init__(self, rates: Mapping[str, float]) -> None:
+        super().__init__(rates)
+        self.read: set[str] = set()
+
+    def __getitem__(self, name: str) -> float:
+        self.read.add(name)
+        return super().__getitem__(name)
 
 
 @lru_cache(maxsize=16)

@@ -8,6 +8,12 @@ from autotune.search.space import Space
 
 
 def sampler_for(space: Space, settings: Settings) -> samplers.BaseSampler:
+    diverse_trials = (settings.trials or USUAL_TRIALS) * 2 // 3
+    return optuna_sampler(settings) or GuidedSampler(space, diverse_trials)
+
+
+def optuna_sampler(settings: Settings) -> samplers.BaseSampler | None:
+    """None for `guided`."""
     seed, trials = settings.seed, settings.trials or USUAL_TRIALS
     match settings.sampler:
         case samplers.BaseSampler() as own:
@@ -21,4 +27,4 @@ def sampler_for(space: Space, settings: Settings) -> samplers.BaseSampler:
             return samplers.NSGAIISampler(population_size=population, seed=seed)
         case "random":
             return samplers.RandomSampler(seed=seed)
-    return GuidedSampler(space, diverse_trials=trials * 2 // 3)
+    return None

@@ -48,7 +48,9 @@ def run_trials(
         if tiling not in trials:
             trial = timed(space.limits, tiling, len(trials), space.time_us(point))
             is_needed = measure and not (trial.bar and trials)  # the baseline always is
-            trials[tiling] = _measured(trial, measure, space) if measure and is_needed else trial
+            trials[tiling] = (
+                on_card(trial, measure, space.limits) if measure and is_needed else trial
+            )
         return None if trials[tiling].bar else trials[tiling].time_us(basis)
 
     run(space.baseline_tiling, space.baseline)
@@ -57,10 +59,16 @@ def run_trials(
         if len(trials) >= count or (guide and _has_converged(guide, asking, [*trials.values()])):
             break
         asking.step(lambda point: run(space.tiling(point), point))
-    baseline, *others = trials.values()
+    return with_measured_baseline([*trials.values()], space.limits, measure)
+
+
+def with_measured_baseline(
+    trials: Sequence[Trial], limits: Limits, measure: Measure | None
+) -> tuple[Trial, ...]:
+    baseline, *others = trials
     if measure and not baseline.measured_us and any(trial.measured_us for trial in others):
         # Without its time the others' are worth nothing, and a card's first run is the frailest.
-        baseline = _measured(timed(space.limits, baseline.tiling, 0), measure, space)
+        baseline = on_card(timed(limits, baseline.tiling, 0), measure, limits)
     if measure and not baseline.measured_us:
         raise TilingError(f"there is nothing to compare with: the baseline {baseline.barred}")
     return baseline, *others
@@ -96,23 +104,24 @@ class Asking:
         self._tell(asked, point)
 
     def _ask(self) -> tuple[optuna.Trial, Point]:
-        with self._sampling():
+        with sampling(self.study.sampler):
             asked = self.study.ask(self._chart.axes)
         return asked, self._chart.decode(asked.params)
 
     def _tell(self, asked: optuna.Trial, point: Point) -> None:
         time_us = self._times_us[point]
-        with self._sampling():
+        with sampling(self.study.sampler):
             self.study.tell(asked, time_us, TrialState.COMPLETE if time_us else TrialState.FAIL)
 
-    @contextmanager
-    def _sampling(self) -> Iterator[None]:
-        """Samplers that list a grid refuse the cube."""
-        try:
-            yield
-        except ValueError as error:
-            name = type(self.study.sampler).__name__
-            raise AutotuneError(f"{name} must draw floats from 0 to 1 here: {error}") from error
+
+@contextmanager
+def sampling(sampler: BaseSampler) -> Iterator[None]:
+    """Samplers that list a grid refuse the cube."""
+    try:
+        yield
+    except ValueError as error:
+        name = type(sampler).__name__
+        raise AutotuneError(f"{name} must draw floats from 0 to 1 here: {error}") from error
 
 
 def _has_converged(guide: GuidedSampler, asking: Asking, trials: Sequence[Trial]) -> bool:
@@ -132,10 +141,10 @@ def _goal_us(trials: Sequence[Trial]) -> float:
     return best_us / _WORTH_FINDING if best_us <= kept_us else kept_us
 
 
-def _measured(trial: Trial, measure: Measure, space: Space) -> Trial:
+def on_card(trial: Trial, measure: Measure, limits: Limits) -> Trial:
     """The trial with its repeats, or barred with the reason why there are none."""
     try:
-        repeats = np.asarray(measure(space.limits.problem, trial.tiling), float).ravel()
+        repeats = np.asarray(measure(limits.problem, trial.tiling), float).ravel()
         if not repeats.size or not (np.isfinite(repeats) & (repeats > 0)).all():
             raise ValueError(f"{repeats.tolist()} are not positive times")
     except Exception as error:  # the user's code may fail in any way, and the study goes on

@@ -5,9 +5,10 @@ from autotune.core.problem import Problem
 from autotune.core.result import Depth, Result
 from autotune.core.settings import Settings
 from autotune.search.judging import Evidence, judge
-from autotune.search.samplers import sampler_for
+from autotune.search.samplers import optuna_sampler, sampler_for
 from autotune.search.space import Space
 from autotune.search.trials import Measure, run_trials
+from autotune.search.walk import walk
 from cost_models.errors import CaseError
 
 
@@ -25,7 +26,12 @@ def search(problem: Problem, settings: Settings, measure: Measure | None = None)
     known = problem, settings, heuristic, crash, notes
     if (baseline := problem.baseline()) is None:
         return Evidence(*known)
-    space = Space(Limits(problem, settings), baseline)
+    limits = Limits(problem, settings)
+    if bench := problem.bench:
+        trials, rejected = walk(limits, bench, own := optuna_sampler(settings), measure)
+        notes |= bench.notes()  # some show only in a value run
+        return Evidence(*known, trials, limits.lattice.size, own, rejected=rejected)
+    space = Space(limits, baseline)
     sampler = sampler_for(space, settings)
     trials = run_trials(space, sampler, settings.trials, measure)
     return Evidence(*known, trials, len(space), sampler)

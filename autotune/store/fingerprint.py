@@ -12,12 +12,16 @@ from types import ModuleType
 
 import cost_models
 from operators.registry import AnyOperator
+from operators.source import compiler
+from operators.source.kernel import Kernel
 
 _LIBRARIES = [Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")]
 
 
 def fingerprint(operator: AnyOperator) -> str:
     """An operator that has no file, as in a notebook, never has the same one twice."""
+    if isinstance(operator, Kernel):
+        return _digest(repr([_models(), _builder(), operator.source_digest]).encode())
     parts = operator, *operator.templates
     modules = _modules([operator.case_type, *operator.structs.values(), *map(type, parts)])
     files: set[Path] = set()
@@ -36,6 +40,12 @@ def fingerprint(operator: AnyOperator) -> str:
 def _models() -> list[str]:
     root = Path(cost_models.__file__).parent
     return sorted(_digest(p.read_bytes()) for p in root.rglob("*") if p.suffix in (".py", ".toml"))
+
+
+@cache
+def _builder() -> list[str]:
+    paths = Path(compiler.__file__).parent.glob("*.py")
+    return [compiler.revision(), *sorted(_digest(path.read_bytes()) for path in paths)]
 
 
 def _modules(classes: Iterable[type]) -> list[ModuleType]:

@@ -3,6 +3,7 @@
     study.json          the format version, and the workload's cases in order
     cases/KEY.json      a finished case; KEY is a digest of everything that its result depends on
     optuna/KEY.log      its Optuna study, as a journal
+    patches/KEY.json    what to change in the kernels from source, for the cases as they are listed
     measurements.jsonl  times from a card, a line each
 
 A file is written whole or not at all, and a case that is no longer listed is kept.
@@ -11,12 +12,13 @@ A file is written whole or not at all, and a case that is no longer listed is ke
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import filelock
 
+from autotune.core.patch import Patch
 from autotune.core.problem import Problem
 from autotune.core.result import Failure, Findings, Result
 from autotune.core.settings import Settings
@@ -24,6 +26,7 @@ from autotune.core.version import VERSION
 from autotune.store import records
 from autotune.store.files import PARTIAL, write_whole
 from autotune.store.records import DAMAGED, FORMAT_VERSION, Record
+from autotune.store.source_records import patch_record, stored_patch
 from cost_models.errors import AutotuneError
 from operators.registry import AnyOperator
 
@@ -143,7 +146,23 @@ class Folder:
         return (records.from_record(r, self.operators) for r in map(self._record, keys) if r)
 
     def results(self) -> Findings:
-        return Findings.of(map(self.result, self.cases))
+        return replace(Findings.of(map(self.result, self.cases)), patches=self.patches)
+
+    @property
+    def patches(self) -> tuple[Patch, ...]:
+        try:
+            record = json.loads((path := self._patches_path()).read_bytes())
+            records.check_version(record, path)
+            return tuple(map(stored_patch, record["patches"]))
+        except (FileNotFoundError, *DAMAGED):
+            return ()
+
+    def save_patches(self, patches: Sequence[Patch]) -> None:
+        record = {"format_version": FORMAT_VERSION, "patches": list(map(patch_record, patches))}
+        write_whole(self._patches_path(), json.dumps(record))
+
+    def _patches_path(self) -> Path:
+        return self.path / "patches" / f"{records.digest(self.cases)}.json"
 
     def _record(self, key: str) -> Record | None:
         path = self.path / "cases" / f"{key}.json"
@@ -161,16 +180,16 @@ class Folder:
         return self._journal(key).stat().st_size if self._journal(key).exists() else None
 
 
-def read_results(path: Path) -> Findings:
+def read_results(path: Path, operators: Sequence[AnyOperator] = ()) -> Findings:
     """The results in a study folder or a JSON export."""
     if not path.exists():
         raise AutotuneError(f"{path} does not exist: give a study folder or a JSON export")
     try:
         if path.is_dir():
-            return Folder(path).results()
+            return Folder(path, tuple(operators)).results()
         export: Any = json.loads(path.read_bytes())
         records.check_version(export, path)
-        return records.from_export(export)
+        return records.from_export(export, operators)
     except DAMAGED as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise AutotuneError(f"{path} is not a whole study or JSON export: {cause}") from error

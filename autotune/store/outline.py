@@ -14,9 +14,13 @@ from cost_models.tensors import ITEM_BYTES
 from operators.base import Operator
 from operators.case import Case
 from operators.registry import AnyOperator
+from operators.source.case import Verbatim
 from operators.structs import Struct, member
 
-_TYPES: Mapping[str, object] = {"int": int, "bool": bool, "ints": tuple[int, ...], "text": str}
+_TYPES: Mapping[str, object] = {
+    **{"int": int, "bool": bool, "ints": tuple[int, ...], "text": str},
+    **{"float": float, "floats": tuple[float, ...], "verbatim": Verbatim},
+}
 
 
 @lru_cache(maxsize=64)
@@ -37,6 +41,7 @@ def outline(operator: AnyOperator) -> dict[str, Any]:
         "families": operator.families,
         "keywords": keywords,
         "structs": structs,
+        **({"source": operator.source_digest} if operator.source_digest else {}),
     }
     return dict(json.loads(json.dumps(record)))  # as it reads back, so that the two compare
 
@@ -51,7 +56,9 @@ def _stand_in(text: str) -> AnyOperator:
 
 
 def _absent(*_: Any, **__: Any) -> NoReturn:
-    raise CaseError("this needs the operator that the result was tuned with, which is not here")
+    raise CaseError(
+        "this needs the operator that the result was tuned with, which is not here; for a kernel from source, give --kernel"
+    )
 
 
 class StoredOperator(Operator[Any, Any]):
@@ -63,6 +70,7 @@ class StoredOperator(Operator[Any, Any]):
     def __init__(self, record: Mapping[str, Any]) -> None:
         self._record = record
         self.name, self.families = record["name"], tuple(record["families"])
+        self.source_digest = record.get("source")
         self.case_type = _case_type(record["keywords"])
         self.structs = {
             int(k): _struct(json.dumps(s["layout"])) for k, s in record["structs"].items()

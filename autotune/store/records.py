@@ -17,6 +17,14 @@ from autotune.core.settings import SAMPLERS, OwnSampler, Settings
 from autotune.core.trial import Bar, Basis, Ground, Trial
 from autotune.core.version import VERSION
 from autotune.store.outline import outline, stand_in
+from autotune.store.source_records import (
+    patch_record,
+    source_record,
+    stored_patch,
+    stored_rejections,
+    stored_struct,
+    struct_record,
+)
 from cost_models.chip import Chip
 from cost_models.errors import AutotuneError, CaseError
 from operators.registry import AnyOperator, is_built_in, operator_named
@@ -37,6 +45,7 @@ _GROUNDS = {
     "limits": Ground.OUTSIDE_LIMITS,
     "unmeasured": Ground.UNMEASURED,
     "inexact": Ground.INEXACT,
+    "wrong values": Ground.WRONG_VALUES,
 }
 
 
@@ -54,8 +63,10 @@ def digest(*parts: object) -> str:
 
 def tiling_id(problem: Problem, tiling: AnyTiling) -> str:
     """Names one tiling of one case on one chip, wherever it is measured."""
-    launch = [tiling.tiling_key, tiling.block_dim, tiling.workspace_bytes]
+    launch: list[object] = [tiling.tiling_key, tiling.block_dim, tiling.workspace_bytes]
     where = problem.op, problem.keywords, problem.chip.name, problem.l2
+    if digest_of_source := problem.operator.source_digest:
+        launch += [digest_of_source, tiling.struct.constants]
     # The letter stops a spreadsheet from taking the digits for a number.
     return "t" + digest(*where, launch, tiling.to_bytes().hex())
 
@@ -69,12 +80,15 @@ def export_record(results: Findings) -> Record:
         "failed": [
             {"name": f.name, "reason": f.reason, "count": f.launches} for f in results.failed
         ],
+        **({"patches": list(map(patch_record, results.patches))} if results.patches else {}),
     }
 
 
-def from_export(record: Mapping[str, Any]) -> Findings:
+def from_export(record: Mapping[str, Any], operators: Sequence[AnyOperator] = ()) -> Findings:
     failed = (Failure(f["name"], f["reason"], f["count"]) for f in record["failed"])
-    return Findings(tuple(map(from_record, record["results"])), tuple(failed))
+    results = tuple(from_record(each, operators) for each in record["results"])
+    patches = tuple(map(stored_patch, record.get("patches", ())))
+    return Findings(results, tuple(failed), patches=patches)
 
 
 def to_record(result: Result) -> Record:
@@ -114,6 +128,7 @@ def to_record(result: Result) -> Record:
         "settings": settings_record(result.settings),
         "chip_spec": problem.chip.to_record(),
         **({} if is_built_in(problem.operator) else {"operator": outline(problem.operator)}),
+        **(source_record(result) if problem.is_from_source else {}),
         "version": result.version or VERSION,
     }
 
@@ -125,10 +140,10 @@ def from_record(record: Mapping[str, Any], operators: Sequence[AnyOperator] = ()
         problem=problem,
         settings=_settings(record["settings"]),
         verdict=Verdict(record["verdict"]),
-        heuristic=record["heuristic"] and _tiling(record["heuristic"], problem),
-        baseline=record["baseline"] and _tiling(record["baseline"], problem),
-        tuned=record["tuned"] and _tiling(record["tuned"], problem),
-        trials=tuple(_trial(stored, problem) for stored in record["trials"]),
+        heuristic=record["heuristic"] and _tiling(record["heuristic"], problem, record),
+        baseline=record["baseline"] and _tiling(record["baseline"], problem, record),
+        tuned=record["tuned"] and _tiling(record["tuned"], problem, record),
+        trials=tuple(_trial(stored, problem, record) for stored in record["trials"]),
         basis=Basis(record["basis"]),
         speedup_range=record["speedup_range"] and tuple(record["speedup_range"]),
         depends_on=sensitivity and Sensitivity(sensitivity["parameter"], sensitivity["pinned"]),
@@ -142,6 +157,7 @@ def from_record(record: Mapping[str, Any], operators: Sequence[AnyOperator] = ()
         name=record["name"],
         count=record["count"],
         version=record["version"],
+        rejected=stored_rejections(record),
     )
 
 
@@ -203,12 +219,12 @@ def _trial_record(trial: Trial) -> Record:
     }
 
 
-def _trial(record: Mapping[str, Any], problem: Problem) -> Trial:
+def _trial(record: Mapping[str, Any], problem: Problem, whole: Mapping[str, Any]) -> Trial:
     bar = None
     if reason := record["barred"]:
         bar = Bar(_GROUNDS[record.get("barred_for") or _first_ground(reason)], reason)
     times = record["analytic_us"], record["emulated_us"], tuple(record["measured_us"])
-    return Trial(record["number"], _tiling(record["tiling"], problem), *times, bar)
+    return Trial(record["number"], _tiling(record["tiling"], problem, whole), *times, bar)
 
 
 def _first_ground(reason: str) -> str:
@@ -226,21 +242,19 @@ def _tiling_record(tiling: AnyTiling) -> Record:
         "schedule_mode": tiling.schedule_mode,
         "knobs": tiling.knobs,
         "data": tiling.to_bytes().hex(),
+        **struct_record(tiling),
     }
 
 
-def _tiling(record: Mapping[str, Any], problem: Problem) -> AnyTiling:
-    decoded = problem.decode(
-        bytes.fromhex(record["data"]),
-        tiling_key=record["tiling_key"],
-        block_dim=record["block_dim"],
-        workspace_bytes=record["workspace_bytes"],
-    )
+def _tiling(record: Mapping[str, Any], problem: Problem, whole: Mapping[str, Any]) -> AnyTiling:
+    launch = {name: record[name] for name in ("tiling_key", "block_dim", "workspace_bytes")}
+    if problem.is_from_source:
+        struct = stored_struct(record, whole)
+    else:
+        struct = problem.decode(bytes.fromhex(record["data"]), **launch).struct
     return Tiling(
-        decoded.tiling_key,
-        decoded.block_dim,
-        decoded.workspace_bytes,
-        decoded.struct,
+        **{name: int(value) for name, value in launch.items()},
+        struct=struct,
         schedule_mode=record["schedule_mode"],
         choice=record["knobs"] and tuple(record["knobs"].items()),
         fault=record.get("fault"),

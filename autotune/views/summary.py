@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
 
-from autotune.core.result import Findings, Result, describe_changes
+from autotune.core.result import Findings, Result, author_of, describe_changes
 from autotune.core.spelling import microseconds, spelled_knobs
 from autotune.core.trial import Basis, Ground
+from autotune.exports.patch import in_words
 from autotune.measure.accuracy import agreement
 
 _MOST_SAVERS = 10
@@ -27,7 +28,15 @@ def columns(header: Sequence[str], rows: Iterable[Sequence[object]], align: str)
 def summary(results: Findings, top: int = 0) -> str:
     lines = []
     if results:
-        header = ["case", "chip", "vendor us", "tuned us", "speed-up", "range", "x bound"]
+        header = [
+            "case",
+            "chip",
+            f"{results.author} us",
+            "tuned us",
+            "speed-up",
+            "range",
+            "x bound",
+        ]
         header += ["basis", "verdict", "changed knobs"]
         heading, *rows = columns(header, map(_row, results), "<<>>>>><<<")
         lines.append(heading)
@@ -59,9 +68,11 @@ def remarks(result: Result, *, brief: bool = False) -> Iterator[str]:
     if not brief:
         yield f"{result.problem}, {result.problem.l2} L2"
     if flaw := result.vendor_problem:
-        yield f"vendor's tiling: {flaw}" + ("; its repair is timed" if result.baseline else "")
+        yield f"{result.problem.whose.removeprefix('the ')} tiling: {flaw}" + (
+            "; its repair is timed" if result.baseline else ""
+        )
     if result.baseline is None:
-        yield "no tiling of the vendor's kernel computes this case"
+        yield f"no tiling of {result.problem.whose} kernel computes this case"
     yield from (f"{topic}: {note}" for topic, note in result.notes.items() if note != flaw)
     if result.depends_on and not (brief and result.depends_on.pinned):
         pins = "a measurement pins" if result.depends_on.pinned else "no measurement pins"
@@ -73,6 +84,10 @@ def remarks(result: Result, *, brief: bool = False) -> Iterator[str]:
     if not brief and result.value_check:
         yield f"value check: {result.value_check}"
         yield f"{len(result.trials)} trials in a space of {result.space_size:,} tilings"
+        for reason, count, example in result.rejected:
+            yield f"rejected: {count} {reason}; {example}"
+    elif result.rejected:
+        yield "rejected: " + ", ".join(f"{count} {reason}" for reason, count, _ in result.rejected)
 
 
 def _rounding(result: Result) -> str:
@@ -107,7 +122,9 @@ def _candidates(result: Result, top: int) -> list[str]:
     baseline, rows = result.trials[0], []
     ranks = {trial: rank for rank, trial in enumerate(result.ranked, 1)}
     for trial in dict.fromkeys([baseline, *result.ranked[:top]]):
-        roles = ["vendor"] * (trial is baseline) + ["tuned"] * (trial.tiling == result.tuned)
+        roles = [author_of([result.problem])] * (trial is baseline) + ["tuned"] * (
+            trial.tiling == result.tuned
+        )
         times = trial.time_us(Basis.MEASURED), trial.emulated_us, trial.analytic_us
         knobs = spelled_knobs(trial.tiling.knobs or {})
         knobs += f" (cannot win: {trial.barred})" if trial.barred else ""
@@ -134,6 +151,11 @@ def _totals(results: Findings) -> Iterator[str]:
                 *columns(["most time saved", "count", "us", "verdict"], rows, "<>><"),
                 "",
             ]
+    for patch in results.patches if len(results) > 1 else ():
+        yield from (
+            f"Patch for {line}" if n == 0 else f"    {line}"
+            for n, line in enumerate(in_words(patch))
+        )
     if Basis.PREDICTED in results.basis:
         yield "Predicted times come from an emulator, not from a card."
     yield "'x bound' is the tuned time over the bandwidth bound, which no tiling can beat."

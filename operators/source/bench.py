@@ -9,13 +9,15 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from cost_models.chip import Chip
-from cost_models.errors import CaseError
-from cost_models.tensors import Array
+from cost_models.errors import CaseError, TilingError
+from cost_models.tensors import Array, numpy_dtype
 from operators.source import programs, runs, soundness
 from operators.source.case import SourceCase
 from operators.source.fields import HandedOver
-from operators.source.flaws import Flaw, Rejected, is_hopeless
+from operators.source.flaws import MAX_REJECTED, Flaw, Rejected, is_hopeless
 from operators.source.lattice import Dial, Lattice
 from operators.source.launches import Launching, launching
 from operators.source.runs import Manner, Spilled
@@ -45,7 +47,7 @@ class Attempt(NamedTuple):
             plain,
             struct=dataclasses.replace(plain.struct, trace=self.trace),
             choice=(("template", TEMPLATE), *self.launching.knobs.items()),
-            fault=self.rejection and str(self.rejection),
+            fault=str(self.rejection) if self.rejection else None,
         )
 
 
@@ -165,6 +167,15 @@ class Bench:
             raise attempt.rejection
         return attempt.tiling
 
+    def sample(self, count: int, rng: np.random.Generator) -> list[Tiling[HandedOver]]:
+        found: dict[Tiling[HandedOver], None] = {}
+        for _ in range(count + MAX_REJECTED):
+            drawn = {d.name: d.values[rng.integers(len(d.values))] for d in self.lattice.dials}
+            if len(found) < count:
+                with suppress(Rejected):
+                    found[self.tiling(drawn)] = None
+        return list(found)
+
     def launching(self, knobs: Mapping[str, int]) -> Launching:
         values = {name: int(knobs[name]) for name in self.own_knobs}
         if (key := tuple(values.values())) not in self._launchings:
@@ -184,9 +195,25 @@ class Bench:
         values = {name: int(knobs[name]) for name in self.own_knobs}
         return launching(self.case, self.chip, values, runs.paths_of(self._small), tiling)
 
-    def traced(self, launch: Launching) -> Attempt:
+    def trace(self, tiling: Tiling[HandedOver]) -> Traced:
         """With no comparison to the baseline."""
-        return self._attempt(launch, Manner())
+        attempt = self._attempts.get(tiling) or self._attempt(self.replaying(tiling), Manner())
+        if attempt.rejection:
+            raise attempt.rejection
+        assert attempt.trace
+        return attempt.trace
+
+    def decoded(
+        self, data: bytes, key: int, block_dim: int, workspace_bytes: int
+    ) -> Tiling[HandedOver]:
+        """Bytes from elsewhere, for the kernel as its source stands."""
+        own = self.launching(self.own_knobs).tiling
+        if key == own.tiling_key and len(data) != len(own.to_bytes()):
+            raise TilingError(
+                f"key {key} takes {len(own.to_bytes())} bytes of tiling data, not {len(data)}"
+            )
+        struct = dataclasses.replace(own.struct, data=data)
+        return self.replaying(Tiling(key, block_dim, workspace_bytes, struct)).tiling
 
     def _attempt(self, launch: Launching, manner: Manner) -> Attempt:
         if launch.tiling not in self._attempts:
@@ -258,7 +285,7 @@ class Bench:
             # A setting that is illegal on the smaller case proves nothing there.
             with suppress(Rejected):
                 pair = [
-                    small.traced(small.launching(each.knobs))
+                    small._attempt(small.launching(each.knobs), Manner())
                     for each in (launch, baseline.launching)
                 ]
                 keys = [each.launching.tiling.tiling_key for each in pair]
@@ -290,6 +317,10 @@ class Bench:
         self, tiling: Tiling[HandedOver], inputs: Sequence[Array]
     ) -> tuple[Traced, tuple[Array, ...]]:
         case = self.case
+        wanted = [(tensor.shape, numpy_dtype(tensor.dtype)) for tensor in case.inputs]
+        if [(array.shape, array.dtype) for array in inputs] != wanted:
+            listed = (f"{t.name} as {t.dtype} {list(t.shape)}" for t in case.inputs)
+            raise CaseError(f"the inputs must be {', '.join(listed)}")
         given = {t.name: Spilled(t, array) for t, array in zip(case.inputs, inputs, strict=True)}
         contents = {**runs.zeros(case, self._cleared), **self._small, **given}
         ran = runs.run(case, self.chip, self.replaying(tiling), contents, Manner(has_values=True))
@@ -311,6 +342,6 @@ class Bench:
             for name, share in expectation.junk_shares().items():
                 if share and not (trace and trace.tensors[name].gaps):
                     notes["junk"] = (
-                        f"{share:.1%} of {name} depends on memory that nothing wrote, and is not checked"
+                        f"{share:.1%} of {name} comes from unwritten memory, and is not checked"
                     )
         return notes

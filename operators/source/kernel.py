@@ -88,7 +88,7 @@ class Kernel(Operator[SourceCase, HandedOver]):
 
     def __init__(self, sources: Sources) -> None:
         self.sources, self.name = sources, sources.declaration.name
-        self.vendor_names = (self.vendor_type,)
+        self.vendor_names, self.source_digest = (self.vendor_type,), sources.digest
         self.case_type = case_type(sources)
         self.templates = (FromSource(sources),)
 
@@ -99,6 +99,12 @@ class Kernel(Operator[SourceCase, HandedOver]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Kernel, (self.sources,)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Kernel) and other.sources == self.sources
+
+    def __hash__(self) -> int:
+        return hash(self.sources)
 
     def __repr__(self) -> str:
         return f"Kernel({self.name!r}, knobs={[knob.name for knob in self.templates[0].knobs]})"

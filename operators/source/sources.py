@@ -28,6 +28,7 @@ class Sources:
     host_roots: tuple[str, ...]
     scripts: Mapping[str, str] = field(repr=False)
     """The text of each Python file that it names."""
+    folder: Path
 
     def __hash__(self) -> int:
         return hash(self.digest)
@@ -129,6 +130,7 @@ def _load(path: Path) -> Sources:
         tuple(roots[each] for each in declaration.sources),
         tuple(roots[each] for each in declaration.hosts),
         {f.file: texts.read(folder, folder / f.file).text for f in declaration.functions},
+        folder,
     )
     sources.check()
     return sources
