@@ -4,10 +4,17 @@
 // the trace and, in a value run, computes what the device would.
 #pragma once
 
+#include "emu/device/activations.h"
 #include "emu/device/arithmetic.h"
 #include "emu/device/buffers.h"
+#include "emu/device/casts.h"
 #include "emu/device/copies.h"
+#include "emu/device/fills.h"
+#include "emu/device/gathers.h"
 #include "emu/device/launch.h"
+#include "emu/device/masks.h"
+#include "emu/device/reductions.h"
+#include "emu/device/selection.h"
 #include "emu/device/sync.h"
 #include "emu/device/system.h"
 #include "emu/device/tensors.h"

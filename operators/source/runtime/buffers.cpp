@@ -40,6 +40,12 @@ bool is_race(Pipe pipe, bool writes, const Order::Conflict& earlier) {
     if (earlier.pipe != pipe) drain(pipe, earlier.pipe, call);
 }
 
+// Sources that are the same bytes in every repeat are read once, and so never conflict in banks.
+bool is_one_read(const Operand& a, const Operand& b) {
+    return a.place.address == b.place.address && a.block_stride == b.block_stride &&
+           (a.runs == 1 || a.pitch_bytes == b.pitch_bytes);
+}
+
 [[noreturn]] void overrun(const Place& place, int64_t bytes, bool writes, Call call) {
     const char* verb = writes ? "writes" : "reads";
     if (place.end < 0) {
@@ -104,6 +110,7 @@ Place place_buffer(int64_t address, int64_t bytes, Call call) {
     }
     const Place place{address, static_cast<int32_t>(address), static_cast<int32_t>(end), -1,
                       call.where};
+    machine->buffers_end = std::max(machine->buffers_end, end);
     bool is_new = machine->buffers.size() < kListedBuffers;
     for (size_t n = 0; is_new && n < machine->buffers.size(); ++n) {
         const Place& known = machine->buffers[n];
@@ -141,6 +148,8 @@ Place spare_ub(Call call) {
     return {begin, begin, static_cast<int32_t>(ub_bytes()), -1, call.where};
 }
 
+int64_t buffers_end() { return machine->buffers_end; }
+
 void release_buffers() {
     if (!machine->running) return;
     machine->running->slots.clear();
@@ -161,7 +170,9 @@ void vector(const Instruction& instruction, std::initializer_list<Operand> write
         strides |= int64_t{operand.block_stride & 0xFFFF} << 16 * operands++;
     };
     if (writes.size()) place(*writes.begin());
-    for (auto read = reads.begin(); read != reads.end() && operands < 3; ++read) place(*read);
+    for (auto read = reads.begin(); read != reads.end() && operands < 3; ++read) {
+        if (read == reads.begin() || !is_one_read(*read, *reads.begin())) place(*read);
+    }
     record(call, Pipe::vector, instruction.name, instruction.item_bytes, instruction.repeats,
            strides | operands << 48, placement);
 }

@@ -61,7 +61,7 @@ struct Machine {
     std::vector<Hazard> hazards;
     std::vector<Place> buffers;
     std::map<uintptr_t, int64_t> line_writers;  // Of scalar stores, since the last barrier.
-    int64_t scalar_reads = 0;
+    int64_t scalar_reads = 0, buffers_end = 0;
     const bool stops_at_read = !item("stop_at_read").words.empty();
     const bool has_auto_sync = item("auto_sync").number();
 };

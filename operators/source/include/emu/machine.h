@@ -42,6 +42,10 @@ struct Place {
 struct Registers {
     uint64_t mask[2] = {~0ull, ~0ull};  // The low word first. In counter mode, [0] is the count.
     bool is_counter_mode = false;
+    uint8_t compared[16] = {};  // The register of Compare and Select.
+    float deq_scale = 1;
+    float reduced = 0;          // The last reduction over all of its repeats,
+    int64_t reduced_index = 0;  // and where it found that value.
     void (*atomic)(uint8_t* target, const uint8_t* source, int64_t bytes) = nullptr;
     uint64_t taken_events[16] = {};  // A bit for each id, for each pair of pipes.
     void* pipe = nullptr;            // For GetTPipePtr.
@@ -66,6 +70,7 @@ Place place_buffer(int64_t address, int64_t bytes, Call);  // At an address of t
 Place next_buffer(int64_t bytes, Call);                    // After the pipe's last one.
 Place slot_buffer(Place room, Call);                       // The same for a part of another buffer.
 Place spare_ub(Call);                                      // All that follows the pipe's buffers.
+int64_t buffers_end();  // Of the highest buffer that any core has placed so far.
 void release_buffers();
 
 // Queues
@@ -137,7 +142,7 @@ struct Instruction {
     int64_t repeats;
 };
 
-// The first operand written and the first two read decide the bank conflicts.
+// The first operand written and the first two distinct ones read decide the bank conflicts.
 void vector(const Instruction&, std::initializer_list<Operand> writes,
             std::initializer_list<Operand> reads, Call);
 

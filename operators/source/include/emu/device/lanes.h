@@ -54,13 +54,14 @@ struct Mask {
 struct Lanes {
     int64_t item_bytes;  // Of the widest type, which sets the lanes of a repeat.
     int64_t repeats = 0;
-    int64_t width = 0,
-            last_width = 0;  // Up to the last live lane: in a repeat, and in the last one.
+    int64_t width = 0;       // Up to the last live lane of a repeat.
+    int64_t last_width = 0;  // The same in the last repeat.
     bool has_holes = false;
     uint64_t mask[2] = {};
 
-    int64_t in_a_repeat() const { return kRepeatBytes / item_bytes; }
+    int64_t in_a_repeat() const { return kRepeatBytes >> __builtin_ctzll(item_bytes); }
     int64_t width_of(int64_t repeat) const { return repeat + 1 < repeats ? width : last_width; }
+    int64_t span() const { return repeats ? (repeats - 1) * in_a_repeat() + last_width : 0; }
     bool is_live(int64_t lane) const { return !has_holes || mask[lane / 64] >> lane % 64 & 1; }
 };
 
@@ -70,75 +71,106 @@ Lanes counted(int64_t item_bytes, int64_t count, Call);
 // Those of a mask form. Unless it `sets_mask`, it takes the core's.
 Lanes masked(int64_t item_bytes, Mask, int64_t repeats, bool sets_mask, Call);
 
+// Every lane of so many repeats, for an instruction that ignores the mask.
+inline Lanes unmasked(int64_t item_bytes, int64_t repeats) {
+    return {item_bytes, repeats, kRepeatBytes / item_bytes, kRepeatBytes / item_bytes};
+}
+
+void check_range(const char* what, int64_t value, int64_t least, int64_t most, Call);
+
 // In blocks, from start to start. By default the elements follow each other.
 struct Strides {
     int64_t block = 1, repeat = -1;
 };
 
-template <typename T>
-class View {
-public:
-    View(const AscendC::LocalTensor<T>& tensor, const Lanes& lanes, Strides strides = {})
-        : place_(tensor.place()),
-          lanes_(lanes),
-          block_bytes_(strides.block * kBlockBytes),
-          repeat_bytes_(strides.repeat < 0 ? bytes_of<T>(lanes.in_a_repeat())
-                                           : strides.repeat * kBlockBytes) {}
+// Where an instruction's lanes lie in one tensor.
+struct Spread {
+    Place place;
+    int64_t item_bits, block_bytes, repeat_bytes;
 
-    Operand operand() const {
-        return {place_,
-                lanes_.repeats,
-                reach(lanes_.width),
-                reach(lanes_.last_width),
-                repeat_bytes_,
-                static_cast<int32_t>(block_bytes_ / kBlockBytes)};
+    Spread(const Place& start, int64_t bits, const Lanes& lanes, Strides strides = {});
+
+    Operand operand(const Lanes&) const;
+    uint8_t* block(int64_t repeat, int64_t number) const {
+        return core.ub + place.address + repeat * repeat_bytes + number * block_bytes;
     }
-
-    T get(int64_t repeat, int64_t lane) const {
-        return element<T>(block(repeat, lane), lane % kInABlock);
-    }
-    void set(int64_t repeat, int64_t lane, T value) const {
-        set_element(block(repeat, lane), lane % kInABlock, value);
-    }
-
-private:
-    static constexpr uint64_t kInABlock = 8 * kBlockBytes / kBits<T>;
-
-    uint8_t* block(int64_t repeat, uint64_t lane) const {
-        return core.ub + place_.address + repeat * repeat_bytes_ + lane / kInABlock * block_bytes_;
-    }
-
-    // How far so many lanes reach from the start of their repeat.
-    int64_t reach(int64_t width) const {
-        if (width <= 0) return 0;
-        const int64_t full_blocks = (width - 1) / kInABlock;
-        const int64_t in_last = bytes_of<T>(width - full_blocks * kInABlock);
-        return std::max(full_blocks * block_bytes_ + in_last, full_blocks ? kBlockBytes : 0);
-    }
-
-    Place place_;
-    const Lanes& lanes_;
-    int64_t block_bytes_, repeat_bytes_;
+    void read_repeat(int64_t repeat, int64_t width, void* packed) const;
 };
 
-// One instruction that computes each live lane of `dst` from the same lane of its sources.
-// A repeat reads all of its lanes before it writes any, as tensors may overlap.
-template <typename Out, typename Function, typename... Ins>
-void map_lanes(const char* priced_as, Call call, const Lanes& lanes, Function function,
-               const View<Out>& dst, const View<Ins>&... sources) {
-    vector({priced_as, static_cast<int32_t>(lanes.item_bytes), lanes.repeats}, {dst.operand()},
-           {sources.operand()...}, call);
-    if (!core.has_values) return;
-    Out results[kRepeatBytes];
-    for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
-        const int64_t width = lanes.width_of(repeat);
-        for (int64_t lane = 0; lane < width; ++lane) {
-            results[lane] = static_cast<Out>(function(sources.get(repeat, lane)...));
+template <typename T>
+struct View : Spread {
+    View(const AscendC::LocalTensor<T>& tensor, const Lanes& lanes, Strides strides = {})
+        : Spread(tensor.place(), kBits<T>, lanes, strides) {}
+};
+
+// Computes `count` packed elements. It is all that is compiled anew for each call and type.
+struct Loop {
+    void (*run)(const void* function, uint8_t* out, const uint8_t* const* in, int64_t count);
+    const void* function;
+};
+
+template <typename Function, typename Out, typename... Ins>
+[[gnu::flatten]] void run_loop(const void* erased, uint8_t* out, const uint8_t* const* in,
+                               int64_t count) {
+    [&]<size_t... k>(std::index_sequence<k...>) {
+        Function function = *static_cast<const Function*>(erased);
+        [[maybe_unused]] const uint8_t* const sources[] = {in[k]..., nullptr};
+        for (int64_t n = 0; n < count; ++n) {
+            set_element(out, n, static_cast<Out>(function(element<Ins>(sources[k], n)...)));
         }
-        for (int64_t lane = 0; lane < width; ++lane) {
-            if (lanes.is_live(lane)) dst.set(repeat, lane, results[lane]);
-        }
-    }
+    }(std::index_sequence_for<Ins...>{});
 }
+
+using Sources = std::initializer_list<const Spread*>;
+
+// Computes each live lane of `dst` from the same lane of up to three sources. A repeat reads all
+// of its lanes before it writes any, as tensors may overlap.
+void compute_lanes(const Lanes&, Loop, const Spread& dst, Sources);
+
+// The same as one instruction: checked, recorded, and computed if the run has values.
+void issue_lanes(const char* priced_as, Call, const Lanes&, Loop, const Spread& dst, Sources);
+
+template <typename Function, typename Out, typename... Ins>
+void map_lanes(const char* priced_as, Call call, const Lanes& lanes, const Function& function,
+               const View<Out>& dst, const View<Ins>&... sources) {
+    issue_lanes(priced_as, call, lanes, {run_loop<Function, Out, Ins...>, &function}, dst,
+                {&sources...});
+}
+
+// What the count form and the mask form of a call come down to.
+struct Form {
+    Call call;
+    Lanes lanes;
+    Strides dst{}, src0{}, src1{};
+};
+
+inline Form count_form(Call call, int64_t item_bytes, int64_t count) {
+    return {call, counted(item_bytes, count, call)};
+}
+
+inline Form strided(Call call, const Lanes& lanes, const AscendC::UnaryRepeatParams& p) {
+    return {call, lanes, {p.dstBlkStride, p.dstRepStride}, {p.srcBlkStride, p.srcRepStride}};
+}
+
+inline Form strided(Call call, const Lanes& lanes, const AscendC::BinaryRepeatParams& p) {
+    return {call,
+            lanes,
+            {p.dstBlkStride, p.dstRepStride},
+            {p.src0BlkStride, p.src0RepStride},
+            {p.src1BlkStride, p.src1RepStride}};
+}
+
+template <typename Params>
+Form mask_form(Call call, int64_t item_bytes, Mask mask, int64_t repeats, bool sets_mask,
+               const Params& params) {
+    return strided(call, masked(item_bytes, mask, repeats, sets_mask, call), params);
+}
+
+template <typename... Types>
+inline constexpr int64_t kWidestBytes = std::max({sizeof(Types)...});
+
+// Reals are computed in float, and rounded after each instruction.
+template <typename T>
+using Wide = std::conditional_t<kIsReal<T> && sizeof(T) == 2, float, T>;
 
 }  // namespace emu

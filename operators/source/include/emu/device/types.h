@@ -129,8 +129,15 @@ using AscendC::int4b_t;
 
 namespace emu {
 
+// An element of what Compare writes and Select reads. The lowest bit of a byte is its first.
+enum Bit : bool {};
+
 template <typename T>
-inline constexpr int64_t kBits = std::is_same_v<std::remove_cv_t<T>, int4b_t> ? 4 : 8 * sizeof(T);
+inline constexpr int64_t kBits = 8 * sizeof(T);
+template <>
+inline constexpr int64_t kBits<int4b_t> = 4;
+template <>
+inline constexpr int64_t kBits<Bit> = 1;
 
 template <typename T>
 constexpr int64_t bytes_of(int64_t elements) {
@@ -147,8 +154,9 @@ using Like = std::type_identity_t<T>;
 
 template <typename T>
 T element(const uint8_t* bytes, int64_t index) {
-    if constexpr (kBits<T> == 4) {
-        return bytes[index / 2] >> index % 2 * 4;
+    if constexpr (kBits<T> < 8) {
+        const uint64_t bit = index * kBits<T>;
+        return static_cast<T>(bytes[bit / 8] >> bit % 8 & ((1 << kBits<T>)-1));
     } else {
         T value;
         std::memcpy(&value, bytes + index * sizeof(T), sizeof(T));
@@ -158,9 +166,9 @@ T element(const uint8_t* bytes, int64_t index) {
 
 template <typename T>
 void set_element(uint8_t* bytes, int64_t index, T value) {
-    if constexpr (kBits<T> == 4) {
-        const int shift = index % 2 * 4;
-        bytes[index / 2] = (bytes[index / 2] & ~(15 << shift)) | (value & 15) << shift;
+    if constexpr (kBits<T> < 8) {
+        const uint64_t bit = index * kBits<T>, ones = (1 << kBits<T>)-1;
+        bytes[bit / 8] = (bytes[bit / 8] & ~(ones << bit % 8)) | (value & ones) << bit % 8;
     } else {
         std::memcpy(bytes + index * sizeof(T), &value, sizeof(T));
     }
