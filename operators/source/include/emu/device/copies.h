@@ -90,10 +90,14 @@ void store_padded(const AscendC::GlobalTensor<T>& dst, const AscendC::LocalTenso
     store(dst.GetPhyAddr(), src.place(), bursts, {"DataCopyPad", where});
 }
 
-template <typename T, T (*combine)(T, T)>
+enum class Atomic { add, max, min };
+
+template <typename T, Atomic kind>
 void combine_into(uint8_t* target, const uint8_t* source, int64_t bytes) {
     for (int64_t n = 0; n < bytes / static_cast<int64_t>(sizeof(T)); ++n) {
-        set_element(target, n, combine(element<T>(target, n), element<T>(source, n)));
+        const T old = element<T>(target, n), stored = element<T>(source, n);
+        const bool replaces = kind == Atomic::max ? old < stored : stored < old;
+        set_element<T>(target, n, kind == Atomic::add ? T(old + stored) : replaces ? stored : old);
     }
 }
 
@@ -176,18 +180,17 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
 
 template <typename T>
 void SetAtomicAdd() {
-    emu::core.registers->atomic =
-        emu::combine_into<T, +[](T a, T b) { return static_cast<T>(a + b); }>;
+    emu::core.registers->atomic = emu::combine_into<T, emu::Atomic::add>;
 }
 
 template <typename T>
 void SetAtomicMax() {
-    emu::core.registers->atomic = emu::combine_into<T, +[](T a, T b) { return a < b ? b : a; }>;
+    emu::core.registers->atomic = emu::combine_into<T, emu::Atomic::max>;
 }
 
 template <typename T>
 void SetAtomicMin() {
-    emu::core.registers->atomic = emu::combine_into<T, +[](T a, T b) { return b < a ? b : a; }>;
+    emu::core.registers->atomic = emu::combine_into<T, emu::Atomic::min>;
 }
 
 inline void SetAtomicNone() { emu::core.registers->atomic = nullptr; }
