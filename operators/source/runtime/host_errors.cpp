@@ -1,8 +1,10 @@
 // Keeps the first error that a host logs, and reports a refusal with it.
+#include <cstdarg>
 #include <cstdio>
 
 #include "emu/host/errors.h"
 #include "host.h"
+#include "toolchain/slog.h"
 
 namespace emu::host {
 namespace {
@@ -55,3 +57,24 @@ void refuse(const char* function) {
 }
 
 }  // namespace emu::host
+
+// A repository's own macros call these. They cannot know the user's line, so they print, and the
+// last line printed explains a refusal unless an error was also reported.
+
+int32_t CheckLogLevel(int32_t, int32_t level) { return level == DLOG_ERROR; }
+int32_t AlogCheckDebugLevel(uint32_t, int32_t level) { return level == DLOG_ERROR; }
+
+void DlogRecord(int32_t, int32_t level, const char* format, ...) {
+    va_list values;
+    va_start(values, format);
+    if (level == DLOG_ERROR) std::vprintf(format, values), std::puts("");
+    va_end(values);
+}
+
+int32_t AlogRecord(uint32_t, uint32_t, int32_t level, const char* format, ...) {
+    va_list values;
+    va_start(values, format);
+    if (level == DLOG_ERROR) std::vprintf(format, values), std::puts("");
+    va_end(values);
+    return 0;
+}

@@ -3,15 +3,26 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <map>
+#include <memory>
+#include <set>
+#include <sstream>
 #include <string>
 #include <vector>
 
 #include "graph/tensor.h"
 #include "graph/utils/type_utils.h"
+#include "log/log.h"
 #include "register/op_def_registry.h"
 #include "register/tilingdata_base.h"
 #include "securec.h"
 #include "tiling/platform/platform_ascendc.h"
+
+// Hosts open these with `using`, whether or not they name anything in them.
+namespace AscendC {}
+namespace matmul_tiling {}
+namespace optiling {}
