@@ -1,6 +1,6 @@
 // The shape helpers that CANN gives to hosts: reading shapes from inputs, and inferring them.
 #include "emu/host/library_log.h"
-#include "op_common/op_host/infershape_reduce_util.h"
+#include "infershape_reduce_util.h"
 #include "op_host/infershape_broadcast_util.h"
 #include "op_host/infershape_elewise_util.h"
 #include "util/const_util.h"

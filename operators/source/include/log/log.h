@@ -18,6 +18,7 @@
 #define DLOG_ERROR 3
 #define DLOG_EVENT 16
 #define OP_MODULE_ID 63
+enum { OP = OP_MODULE_ID };  // the module that operators log as
 
 #define likely(condition) (condition)
 #define unlikely(condition) (condition)

@@ -3,7 +3,6 @@
 
 #include "log/log.h"
 
-enum { OP = OP_MODULE_ID };  // the module that operators log as
 enum { DLOG_TYPE_DEBUG, DLOG_TYPE_RUN };
 #define MSG_LENGTH 1024
 

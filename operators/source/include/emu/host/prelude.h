@@ -6,12 +6,15 @@
 #include <climits>
 #include <cmath>
 #include <cstdlib>
+#include <iostream>
 #include <limits>
 #include <map>
 #include <memory>
+#include <numeric>
 #include <set>
 #include <sstream>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "graph/tensor.h"
@@ -21,6 +24,9 @@
 #include "register/tilingdata_base.h"
 #include "securec.h"
 #include "tiling/platform/platform_ascendc.h"
+
+// CANN's platform headers leak these, and hosts count on it.
+using std::map, std::string, std::vector;
 
 // Hosts open these with `using`, whether or not they name anything in them.
 namespace AscendC {}
