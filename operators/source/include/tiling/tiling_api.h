@@ -5,14 +5,7 @@
 #include "emu/host/scratch/elementwise.h"
 #include "emu/host/scratch/reshaping.h"
 #include "emu/host/scratch/rows.h"
-
-// Hosts often call these only for another chip or dtype, so they build, and fail if they are
-// reached.
-#define EMU_UNSUPPORTED(function)                                             \
-    template <typename... Arguments>                                          \
-    bool function(Arguments&&...) {                                           \
-        emu::fail(emu::Flaw::unsupported, {}, #function " is not supported"); \
-    }
+#include "emu/host/unsupported.h"
 
 namespace AscendC {
 
@@ -29,5 +22,3 @@ EMU_UNSUPPORTED(GetTopKMaxMinTmpSize)
 EMU_UNSUPPORTED(TopKTilingFunc)
 
 }  // namespace AscendC
-
-#undef EMU_UNSUPPORTED

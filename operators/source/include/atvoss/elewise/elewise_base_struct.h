@@ -7,7 +7,12 @@ namespace Ops::Base {
 
 // Of CANN's size, so that a struct which holds one keeps its layout.
 struct EleBaseTilingData {
-    uint64_t words[10];
+    int64_t dim0;
+    int32_t coreNum, ubFormer;
+    int64_t blockFormer, blockNum;
+    int64_t ubLoopOfFormerBlock, ubLoopOfTailBlock, ubTailOfFormerBlock, ubTailOfTailBlock;
+    int64_t elemNum;
+    uint64_t scheMode;
 };
 using EleBaseTilingDataV2 = EleBaseTilingData;
 

@@ -2,6 +2,8 @@
 // description beside its 910B tiling, so it has to parse. Nothing can be instantiated from it.
 #pragma once
 
+#include "emu/host/half.h"
+
 #define EMU_OF_TYPES(Name) \
     template <typename...> \
     struct Name;
