@@ -1,4 +1,5 @@
 // The tensors of the call that the request describes.
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -10,17 +11,22 @@ namespace {
 
 const char* input_without_values = nullptr;
 
-// A request has no formats. It means ND, unless the definition takes only others for this dtype.
-ge::Format format_of(const Parameter* parameter, ge::DataType dtype) {
+// A request has no formats. It means the plainest that the definition takes for this dtype and rank.
+ge::Format format_of(const Parameter* parameter, ge::DataType dtype, size_t rank) {
     if (!parameter) return ge::FORMAT_ND;
     const bool is_parallel = parameter->formats.size() == parameter->dtypes.size();
-    std::optional<ge::Format> first;
+    std::vector<ge::Format> taken;
     for (size_t k = 0; k < parameter->formats.size(); ++k) {
-        if (is_parallel && parameter->dtypes[k] != dtype) continue;
-        if (parameter->formats[k] == ge::FORMAT_ND) return ge::FORMAT_ND;
-        if (!first) first = parameter->formats[k];
+        if (!is_parallel || parameter->dtypes[k] == dtype) taken.push_back(parameter->formats[k]);
     }
-    return first.value_or(ge::FORMAT_ND);
+    const ge::Format channels_first = rank == 3   ? ge::FORMAT_NCL
+                                      : rank == 4 ? ge::FORMAT_NCHW
+                                                  : ge::FORMAT_NCDHW;
+    const ge::Format channels_last = rank == 4 ? ge::FORMAT_NHWC : ge::FORMAT_NDHWC;
+    for (const ge::Format format : {ge::FORMAT_ND, channels_first, channels_last}) {
+        if (std::find(taken.begin(), taken.end(), format) != taken.end()) return format;
+    }
+    return taken.empty() ? ge::FORMAT_ND : taken.front();
 }
 
 void* values_in(const std::string& path, size_t size) {
@@ -52,7 +58,8 @@ Operands requested_operands(const char* key, const std::list<Parameter>& paramet
         for (size_t at = 4; at < line.words.size(); ++at) shape.AppendDim(line.number(at));
         void* values = values_in(line.text(3), ge::GetSizeInBytes(shape.GetShapeSize(), dtype));
         const char* name = strdup(line.text(0).c_str());
-        add(operands, {name, {dtype, format_of(parameter, dtype)}, shape, values}, line.number(1));
+        const ge::Format format = format_of(parameter, dtype, shape.GetDimNum());
+        add(operands, {name, {dtype, format}, shape, values}, line.number(1));
     }
     for (; next != parameters.end(); ++next) {
         add(operands, {next->name.c_str(), {}, {}, nullptr}, copies_if_left_off);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "emu/host/attribute.h"
+#include "graph/operator.h"
 #include "register/op_impl_registry.h"
 
 namespace emu::host {
@@ -142,6 +143,8 @@ public:
     OpAICoreDef& SetTiling(gert::OpImplRegisterV2::TilingKernelFunc, EMU_HERE);
     OpAICoreDef& AddConfig(const char* chip, const OpAICoreConfig& = {});
 
+    optiling::OP_CHECK_FUNC GetCheckSupport() const { return nullptr; }
+    optiling::OP_CHECK_FUNC GetOpSelectFormat() const { return nullptr; }
     EMU_IGNORED(SetCheckSupport)
     EMU_IGNORED(SetOpSelectFormat)
     EMU_IGNORED(SetOpSupportInfo)

@@ -12,11 +12,18 @@ namespace AscendC {
 using TensorShape = ge::Shape;
 enum class TopKMode { TOPK_NORMAL, TOPK_NSMALL };
 
+EMU_UNSUPPORTED(GetAscendDequantMaxMinTmpSize)
 EMU_UNSUPPORTED(GetLayerNormMaxMinTmpSize)
 EMU_UNSUPPORTED(GetLayerNormNDTilingInfo)
 EMU_UNSUPPORTED(GetNormalizeMaxMinTmpSize)
 EMU_UNSUPPORTED(GetWelfordUpdateMaxMinTmpSize)
 EMU_UNSUPPORTED(GetWelfordFinalizeMaxMinTmpSize)
+EMU_UNSUPPORTED(GetSoftMaxFlashV2MaxTmpSize)
+EMU_UNSUPPORTED(GetSoftMaxFlashV2MinTmpSize)
+EMU_UNSUPPORTED(SoftMaxFlashV2TilingFunc)
+EMU_UNSUPPORTED(GetSoftMaxGradMaxTmpSize)
+EMU_UNSUPPORTED(GetSoftMaxGradMinTmpSize)
+EMU_UNSUPPORTED(SoftMaxGradTilingFunc)
 EMU_UNSUPPORTED(GetSortMaxMinTmpSize)
 EMU_UNSUPPORTED(GetTopKMaxMinTmpSize)
 EMU_UNSUPPORTED(TopKTilingFunc)

@@ -11,6 +11,8 @@
 #define OP_LOGE_WITH_INVALID_INPUT(who, name) ::emu::host::log_error({"%s is missing", name})
 #define OP_LOGE_FOR_INVALID_ARGUMENT_WITH_REASON(who, name, reason) \
     ::emu::host::log_error({"%s: %s", name, reason})
+#define OP_LOGE_FOR_INVALID_CONFIG_WITH_REASON(who, config, name, found, reason) \
+    EMU_LOG_REASON("value", who, name, found, reason)
 
 #define OP_LOGE_FOR_INVALID_SHAPE(...) EMU_LOG_EXPECTED("shape", __VA_ARGS__)
 #define OP_LOGE_FOR_INVALID_SHAPEDIM(...) EMU_LOG_EXPECTED("rank", __VA_ARGS__)

@@ -13,6 +13,7 @@
 #define OPS_LOG_D_FULL(...)
 #define OPS_LOG_I_FULL(...)
 #define OPS_LOG_W_FULL(...)
+#define OP_LOG_FULL(...)
 #define OP_LOGW_IF(...)
 
 #define OPS_LOG_E OP_LOGE

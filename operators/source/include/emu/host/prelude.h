@@ -6,6 +6,7 @@
 #include <climits>
 #include <cmath>
 #include <cstdlib>
+#include <functional>
 #include <iostream>
 #include <limits>
 #include <map>
@@ -17,6 +18,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "emu/host/scratch/elementwise.h"
+#include "emu/host/scratch/reshaping.h"
 #include "graph/tensor.h"
 #include "graph/utils/type_utils.h"
 #include "log/log.h"

@@ -57,6 +57,14 @@ private:
     int64_t lengths_[kMaxDimNum] = {};
 };
 
+// In elements, for each axis of a view.
+struct Stride : private Shape {
+    using Shape::GetDimNum, Shape::SetDimNum, Shape::Shape, Shape::operator[];
+
+    int64_t GetStride(size_t axis) const { return GetDim(axis); }
+    void SetStride(size_t axis, int64_t stride) { SetDim(axis, stride); }
+};
+
 // A shape as the model has it and as memory has it. They are equal in every call that we make.
 struct StorageShape {
     StorageShape() = default;

@@ -91,8 +91,15 @@ public:
         return shape_of(node_.outputs.tensor(index));
     }
 
+    // Every tensor is contiguous, and only a view has strides.
+    bool InputIsView(size_t) const { return false; }
+    bool DynamicInputIsView(size_t, size_t) const { return false; }
+    const Stride* GetInputStride(size_t) const { return nullptr; }
+    const Stride* GetDynamicInputStride(size_t, size_t) const { return nullptr; }
+
     fe::PlatFormInfos* GetPlatformInfo() const { return &emu::host::platform; }
     int32_t GetDeterministic() const { return 0; }  // CANN's default
+    int32_t GetDeterministicLevel() const { return 0; }
     const void* GetCompileInfo() const { return compile_info_; }
     template <typename T>
     const T* GetCompileInfo() const {

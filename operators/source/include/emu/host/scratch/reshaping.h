@@ -10,8 +10,9 @@
 
 namespace AscendC {
 
-// Of a matrix's two axes, A is kept and R is reduced.
-enum class ReducePattern : uint32_t { AR, RA };
+// Of a matrix's two axes, A is kept and R is reduced. As in CANN, a question about the scratch of
+// any other pattern leaves the answers as they were.
+enum class ReducePattern : uint32_t { AR, RA, R };
 
 }  // namespace AscendC
 
@@ -54,6 +55,7 @@ inline void GetBroadCastMaxMinTmpSize(const platform_ascendc::PlatformAscendC&,
 inline void GetReduceSumMaxMinTmpSize(const ge::Shape& shape, int /*dtype*/, ReducePattern pattern,
                                       bool /*is_padded*/, bool reuses, uint32_t& most,
                                       uint32_t& least) {
+    if (pattern == ReducePattern::R) return;
     const uint32_t rows = shape.GetDim(0), length = shape.GetDim(1);
     const uint32_t folded_length = length > 64 ? std::bit_floor(length - (rows > 1)) : 0;
     most = least = reuses ? 0
@@ -66,6 +68,7 @@ inline void GetReduceMaxMaxMinTmpSize(const ge::Shape& shape, int dtype, ReduceP
                                       bool /*is_padded*/, bool reuses, uint32_t& most,
                                       uint32_t& least) {
     using namespace emu::host::scratch;
+    if (pattern == ReducePattern::R) return;
     const uint32_t width = dtype == C_DT_FLOAT16 ? 2 : 4, row_bytes = shape.GetDim(1) * width;
     const uint32_t kept_bytes = row_bytes <= kBlockBytes   ? 0
                                 : row_bytes < kRepeatBytes ? kBlockBytes
