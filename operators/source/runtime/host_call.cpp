@@ -11,7 +11,7 @@ namespace {
 
 const char* input_without_values = nullptr;
 
-// A request has no formats. It means the plainest that the definition takes for this dtype and rank.
+// A request has no formats. It means the definition's plainest for this dtype and rank.
 ge::Format format_of(const Parameter* parameter, ge::DataType dtype, size_t rank) {
     if (!parameter) return ge::FORMAT_ND;
     const bool is_parallel = parameter->formats.size() == parameter->dtypes.size();

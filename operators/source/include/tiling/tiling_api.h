@@ -1,5 +1,4 @@
-// What a host asks about the composite calls of its kernel. Launchers use it too: it is
-// header-only.
+// What a host asks about the composite calls of its kernel. Header-only, for launchers' sake.
 #pragma once
 
 #include "emu/host/scratch/elementwise.h"

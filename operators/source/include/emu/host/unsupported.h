@@ -6,6 +6,6 @@
 
 #define EMU_UNSUPPORTED(function)                                             \
     template <typename... Named, typename... Arguments>                       \
-    uint32_t function(Arguments&&...) {                                           \
+    uint32_t function(Arguments&&...) {                                       \
         emu::fail(emu::Flaw::unsupported, {}, #function " is not supported"); \
     }

@@ -68,10 +68,13 @@ EMU_FACTOR(Clamp, 1, 1)  EMU_FACTOR(Exp, 8, 3)  EMU_FACTOR(Log2, 2, 0)  EMU_FACT
 #undef EMU_FACTOR
 #undef EMU_BOUNDS
 
-    // The rest differ in their arguments, or keep copies of another width than the input's.
+}  // namespace AscendC
 
-    inline void GetSwiGLUMaxMinTmpSize(const ge::Shape& shape, uint32_t element_bytes,
-                                       uint32_t& most, uint32_t& least, bool reuses = false) {
+// The rest differ in their arguments, or keep copies of another width than the input's.
+namespace AscendC {
+
+inline void GetSwiGLUMaxMinTmpSize(const ge::Shape& shape, uint32_t element_bytes, uint32_t& most,
+                                   uint32_t& least, bool reuses = false) {
     emu::host::scratch::Copies{6, 0}.bounds(shape, element_bytes, reuses, most, least);
 }
 
