@@ -33,7 +33,7 @@ def export(
     """Export the results, once the tilings in them have had their last check.
 
     json and csv hold every case. cpp (a header) and bin hold the faster and repaired ones, and
-    those whose vendor tiling breaks the study's limits. patch is a diff for your own kernel's source.
+    those whose vendor tiling breaks the study's limits. patch is a diff of your own kernel.
     """
     from autotune.api import load
 

@@ -23,6 +23,8 @@ def patch_export(results: Findings) -> str:
 def patches_of(results: Findings) -> Sequence[Patch]:
     if results.patches:
         return results.patches
+    if not results:
+        raise AutotuneError("no case of this study was tuned, so there is nothing to patch")
     if any(result.problem.is_from_source for result in results):
         raise AutotuneError("this study was stopped before it chose a patch: run tune again")
     raise AutotuneError("a patch is for a kernel tuned with --kernel; for others use --format cpp")

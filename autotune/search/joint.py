@@ -75,7 +75,9 @@ def _ranked(
     """Best first, and of those as good as makes no odds, the one that changes least."""
     if len(results) == 1:
         (only,) = results
-        return [(_changes(kernel, only, only.tuned and only.tuned.knobs), [only.tuned_us or 0])]
+        return [
+            (_changes(kernel, only, only.tuned.knobs if only.tuned else None), [only.tuned_us or 0])
+        ]
     finalists = _finalists(kernel, results)
     columns = mapped(_priced, [(r.problem, r.settings, finalists) for r in results])
     rows = zip(finalists, map(list, zip(*columns, strict=True)), strict=False)
@@ -96,7 +98,7 @@ def _changes(kernel: Kernel, result: Result, knobs: Mapping[str, Any] | None) ->
 
 
 def _finalists(kernel: Kernel, results: Sequence[Result]) -> list[Changes]:
-    """The winners, the trials that did best over the cases that tried them, and parts of winners."""
+    """The winners, the trials that did best where they were tried, and parts of winners."""
     saved_us, winners = Counter[Changes](), Counter[Changes]()
     for result in results:
         baseline_us, weight = result.trials[0].emulated_us, max(result.count, 1)

@@ -120,7 +120,8 @@ class _Walker:
         baseline, before = self._baseline, len(self._wrong)
         goal_us = math.inf if baseline.bar else baseline.emulated_us / LEAST_GAIN
         for run, trial in sorted(self.trials.items(), key=lambda item: item[1].emulated_us):
-            if trial is baseline or trial.emulated_us > goal_us or is_hopeless(self._flaws):
+            is_enough = is_hopeless(Counter({Flaw.WRONG_VALUES: len(self._wrong)}))
+            if trial is baseline or trial.emulated_us > goal_us or is_enough:
                 break
             if not (wrong := self._bench.mismatch(trial.tiling)[0]):
                 break

@@ -57,7 +57,8 @@ def _stand_in(text: str) -> AnyOperator:
 
 def _absent(*_: Any, **__: Any) -> NoReturn:
     raise CaseError(
-        "this needs the operator that the result was tuned with, which is not here; for a kernel from source, give --kernel"
+        "this needs the operator that the result was tuned with, which is not here; "
+        "name a kernel from source with --kernel"
     )
 
 

@@ -170,7 +170,7 @@ class Bench:
     def sample(self, count: int, rng: np.random.Generator) -> list[Tiling[HandedOver]]:
         found: dict[Tiling[HandedOver], None] = {}
         for _ in range(count + MAX_REJECTED):
-            drawn = {d.name: d.values[rng.integers(len(d.values))] for d in self.lattice.dials}
+            drawn = {d.name: d.values[int(rng.integers(len(d.values)))] for d in self.lattice.dials}
             if len(found) < count:
                 with suppress(Rejected):
                     found[self.tiling(drawn)] = None

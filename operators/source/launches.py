@@ -22,6 +22,7 @@ Paths = Mapping[str, str]
 """For each tensor that has values, the file that holds them."""
 
 _HOST_LIMIT_S = 10
+_WITHOUT_RUNNING = ("task", "tile"), ("trace", 0, 0), ("junk", 0), ("auto_sync", 0)
 _KINDS = {bool: "bool", int: "int", float: "float"}
 
 
@@ -126,7 +127,7 @@ def _by_statement(
     wrapping = Wrapping(_defining(macros), variables + statement)
     request: list[Line] = [("argument", each) for each in arguments]
     request += [("data", given.to_bytes()), ("block_dim", given.block_dim)] if given else []
-    lines = *opening(chip, knobs), ("task", "tile"), *tensor_lines(case, chip, paths), *request
+    lines = *opening(chip, knobs), *_WITHOUT_RUNNING, *tensor_lines(case, chip, paths), *request
     reply = child.ask(programs.kernel_program(sources, wrapping, knobs), lines, _allowance(case))
     scratch = [case.tensor(port, chip.cores).size_bytes for port in sources.declaration.workspace]
     struct = _handed_over(case, knobs, reply, launch_slots(sources, reply))

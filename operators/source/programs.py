@@ -20,6 +20,8 @@ from operators.source.entries import as_plain_cpp
 from operators.source.sources import Sources
 from operators.source.texts import Edit, SourceFile
 
+_DEVICE = "-O1", "-D__CCE_AICORE__=220", "-D__NPU_ARCH__=2201", "-D__DAV_C220_VEC__"
+
 T = TypeVar("T")
 Values: TypeAlias = tuple[tuple[str, int], ...]
 
@@ -108,7 +110,7 @@ def _build(sources: Sources, wrapping: Wrapping | None, fixed: Values) -> Execut
     roots = [copies[name] for name in sources.kernel_roots]
     laid["unit.cpp"] = _kernel_unit(sources, wrapping, roots, dict(fixed))
     return Executable(
-        compiler.program(laid, ["unit.cpp"], "kernel", "-O1", *flags), names, "the launch"
+        compiler.program(laid, ["unit.cpp"], "kernel", *_DEVICE, *flags), names, "the launch"
     )
 
 
