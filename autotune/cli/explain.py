@@ -45,14 +45,14 @@ def explain(
     dump: Dump,
     knob: Annotated[
         list[str] | None,
-        Option(metavar="NAME=VALUE", help="Explain these knobs; the rest stay the vendor's."),
+        Option(metavar="NAME=VALUE", help="Explain these knobs; the rest stay as they are."),
     ] = None,
     trace: Annotated[
         Path | None, Option(metavar="FILE", help="Write both timelines as JSON, for Perfetto.")
     ] = None,
 ) -> None:
-    """Show the vendor's tiling beside the tuned one, your own knobs or a dumped tiling."""
-    from autotune.explain.explanation import explain, unsupported
+    """Show today's tiling beside the tuned one, your own knobs or a dumped tiling."""
+    from autotune.explain.explanation import explain, explain_result, unsupported
     from autotune.explain.perfetto import trace_json
     from autotune.store.files import write_whole
     from autotune.views.explanation import as_text, problem_remarks, result_remarks
@@ -64,16 +64,13 @@ def explain(
         if problem.baseline() is None:
             raise unsupported(problem)
         tiling = problem.tiling(**o.assignments("--knob", knob)) if knob else dump.decode(problem)
-        about = problem_remarks(problem)
+        explanation, about = explain(problem, tiling), problem_remarks(problem)
     else:
         result, name = subject.result(), "tuned"
-        if result.tuned is None:
-            raise unsupported(result.problem)
-        problem, tiling = result.problem, result.tuned
-        about = result_remarks(result)
-    explanation = explain(problem, tiling)
+        explanation, about = explain_result(result), result_remarks(result)
+        problem, tiling = result.problem, explanation.other.tiling
     if trace:
-        tilings = {"vendor": explanation.vendor.tiling, name: tiling}
+        tilings = {problem.author: explanation.vendor.tiling, name: tiling}
         write_whole(trace, trace_json(problem, tilings))
         o.tell(f"Wrote {trace}: open it in Perfetto")
     print(as_text(explanation, name, about))

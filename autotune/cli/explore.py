@@ -77,7 +77,9 @@ def landscape(
             help="A knob to vary; give one or two. [default: the two that matter most]",
         ),
     ] = None,
-    around: Annotated[str, Option(help="Hold the other knobs as in: tuned or vendor.")] = "tuned",
+    around: Annotated[
+        str, Option(help="Hold the other knobs as in: tuned, vendor or yours.")
+    ] = "tuned",
     points: Annotated[int, Option(help="Values of each knob, up to 128.")] = 32,
 ) -> None:
     """The time over one or two knobs, with the illegal regions."""

@@ -67,8 +67,7 @@ class Limits:
     def broken_by(self, tiling: AnyTiling, cost: Cost) -> str | None:
         """The limit that an emulated tiling breaks. This has the last word on every trial."""
         knobs = self.problem.knobs_of(tiling)
-        system_bytes = self.problem.operator.system_workspace_bytes(self.problem.chip)
-        used = tiling.block_dim, tiling.workspace_bytes - system_bytes, cost.ub_bytes
+        used = tiling.block_dim, self.problem.user_workspace_bytes(tiling), cost.ub_bytes
         return first_broken(self._rules(self.problem.template(knobs["template"]), knobs, *used))
 
     @cached_property

@@ -95,6 +95,11 @@ class Problem:
         return self.operator.source_digest is not None
 
     @property
+    def author(self) -> str:
+        """What a column or a legend calls today's tiling."""
+        return "yours" if self.is_from_source else "vendor"
+
+    @property
     def whose(self) -> str:
         """Today's tiling is "your" or "the vendor's" tiling."""
         return "your" if self.is_from_source else "the vendor's"
@@ -170,6 +175,8 @@ class Problem:
 
     def amounts(self, tiling: AnyTiling) -> set[str]:
         """Those of a tiling's knobs whose values are more or less, not just different."""
+        if self.is_from_source:
+            return set(tiling.knobs or ()) - {"template"}
         name = (tiling.knobs or {}).get("template")
         knobs = (k for t in self.operator.templates if t.name == name for k in t.knobs)
         return {UB_KNOB, *(knob.name for knob in knobs if knob.kind.is_amount)}
@@ -251,7 +258,12 @@ class Problem:
         return self.template(knobs["template"]).work(self.case, self.chip_for(knobs), knobs)
 
     def price_us(self, template: AnyTemplate, knobs: Knobs, rates: Rates | None = None) -> Amount:
-        """The analytic time of a table of tilings, or of one tiling at arrays of rates."""
+        """The analytic time of a table of tilings, or of one tiling at arrays of rates.
+
+        One setting of a kernel from source has to be run anyway, so it gets the emulator's time.
+        """
+        if self.is_from_source and rates is None:
+            return self.emulate(template.tiling(self.case, self.chip, knobs)).time_us
         return self.price_work_us(template.work(self.case, self.chip_for(knobs), knobs), rates)
 
     def price_work_us(self, work: analytic.Work, rates: Rates | None = None) -> Amount:
@@ -288,6 +300,10 @@ class Problem:
             raise CaseError(f"this needs the source of {self.op}: name it with --kernel")
         return tiling.struct.trace
 
+    def user_workspace_bytes(self, tiling: AnyTiling) -> int:
+        """Negative if it has less than the framework's own part."""
+        return tiling.workspace_bytes - self.operator.system_workspace_bytes(self.chip)
+
     def launch(self, tiling: AnyTiling) -> emulator.Launch:
         if type(tiling.struct) is not self.operator.structs.get(tiling.tiling_key):
             raise TilingError(f"this is not a tiling of {self.op} with key {tiling.tiling_key}")
@@ -297,7 +313,7 @@ class Problem:
             self.case.inputs,
             self.case.outputs,
             tiling.block_dim,
-            tiling.workspace_bytes - self.operator.system_workspace_bytes(self.chip),
+            self.user_workspace_bytes(tiling),
             self.operator.cores_per_block,
         )
 

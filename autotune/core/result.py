@@ -51,6 +51,20 @@ class Sensitivity(NamedTuple):
     """Whether a measurement on silicon pins it."""
 
 
+class Gain(NamedTuple):
+    changes: Mapping[str, tuple[Any, Any]]
+    """Each knob's old value, or None if it had none, and its new one."""
+    saved_us: float
+
+    def __str__(self) -> str:
+        if "template" in self.changes:
+            return "template {} -> {}, with its knobs".format(*self.changes["template"])
+        return ", ".join(
+            f"{name} {new}" if old is None else f"{name} {old} -> {new}"
+            for name, (old, new) in self.changes.items()
+        )
+
+
 class Rejections(NamedTuple):
     """The settings of a kernel from source that were ruled out for one reason."""
 
@@ -109,6 +123,8 @@ class Result:
     bound_us: float = 0
     """The problem's bandwidth bound, by the model that priced the trials."""
     rejected: tuple[Rejections, ...] = ()
+    gains: tuple[Gain, ...] = ()
+    """Kept only for a kernel from source, which may not be at hand when they are shown."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bound_us", self.bound_us or self.problem.bound_us)
@@ -265,18 +281,19 @@ class Findings(Sequence[Result]):
     @property
     def author(self) -> str:
         """What a column or a legend calls today's tilings."""
-        return author_of(result.problem for result in self.results)
+        authors = {result.problem.author for result in self.results} or {"vendor"}
+        return "baseline" if len(authors) > 1 else authors.pop()
+
+    @property
+    def whose(self) -> str:
+        owners = {result.problem.whose for result in self.results} or {"the vendor's"}
+        return "today's" if len(owners) > 1 else owners.pop()
 
     @property
     def total_us(self) -> tuple[float, float]:
         """The time of all launches, before and after."""
         before = sum(result.count * (result.baseline_us or 0) for result in self.results)
         return before, sum(result.count * (result.tuned_us or 0) for result in self.results)
-
-
-def author_of(problems: Iterable[Problem]) -> str:
-    kinds = {problem.is_from_source for problem in problems}
-    return "baseline" if len(kinds) > 1 else "yours" if True in kinds else "vendor"
 
 
 def changed_knobs(before: AnyTiling, after: AnyTiling) -> dict[str, tuple[Any, Any]]:

@@ -1,5 +1,5 @@
 """Why a tiling takes the time that it does, beside the vendor's."""
 
-from autotune.explain.explanation import Explanation, explain
+from autotune.explain.explanation import Explanation, explain, explain_result
 
-__all__ = ["Explanation", "explain"]
+__all__ = ["Explanation", "explain", "explain_result"]

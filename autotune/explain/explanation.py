@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from autotune.core.problem import AnyTiling, Problem
+from autotune.core.result import Gain, Result
 from autotune.core.spelling import microseconds
 from autotune.explain.anatomy import Anatomy, anatomy
-from autotune.explain.gains import Gain, gains
+from autotune.search.gains import gains
 from cost_models.cost import PIPES
 from cost_models.errors import CaseError, TilingError
 
@@ -29,6 +30,8 @@ class Explanation:
     other: Anatomy
     gains: tuple[Gain, ...]
     warnings: tuple[str, ...] = ()
+    bound_us: float = 0
+    """Where the problem can no longer work it out."""
 
     @property
     def sides(self) -> tuple[Anatomy, Anatomy]:
@@ -42,6 +45,7 @@ class Explanation:
     def sections(self) -> dict[str, list[Line]]:
         """The comparison as titled tables, for a terminal and a page alike."""
         vendor, other = self.sides
+        bound_us = self.bound_us or self.problem.bound_us
         longest_us = max(side.cost.time_us for side in self.sides)
 
         def times(label: str, *times_us: float) -> Line:
@@ -57,7 +61,7 @@ class Explanation:
             "Predicted time (us)": [
                 times("total", vendor.cost.time_us, other.cost.time_us),
                 *pipes,
-                times("bandwidth bound", self.problem.bound_us, self.problem.bound_us),
+                times("bandwidth bound", bound_us, bound_us),
                 Line("bound by", vendor.bound_by, other.bound_by),
             ],
             "Predicted loss (us)": [
@@ -98,6 +102,24 @@ def explain(problem: Problem, tiling: AnyTiling) -> Explanation:
     return Explanation(problem, vendor, other, steps, warnings)
 
 
+def explain_result(result: Result) -> Explanation:
+    """A kernel from source needs only what its result holds."""
+    problem, baseline, tuned = result.problem, result.baseline, result.tuned
+    if not (baseline and tuned):
+        cause = f": {result.vendor_problem}" if result.vendor_problem else ""
+        raise CaseError(f"no tiling of {problem.whose} kernel computes {problem}{cause}")
+    if not problem.is_from_source:
+        return explain(problem, tuned)
+    return Explanation(
+        problem,
+        anatomy(problem, baseline),
+        anatomy(problem, tuned),
+        result.gains,
+        (),
+        result.bound_us,
+    )
+
+
 def vendor_flaw(problem: Problem) -> str | None:
     try:
         vendor = problem.heuristic()
@@ -108,7 +130,7 @@ def vendor_flaw(problem: Problem) -> str | None:
 
 def unsupported(problem: Problem) -> CaseError:
     cause = f": {flaw}" if (flaw := vendor_flaw(problem)) else ""
-    return CaseError(f"no tiling of the vendor's kernel computes {problem}{cause}")
+    return CaseError(f"no tiling of {problem.whose} kernel computes {problem}{cause}")
 
 
 def _identified(problem: Problem, dump: AnyTiling) -> tuple[AnyTiling, tuple[str, ...]]:
@@ -116,7 +138,7 @@ def _identified(problem: Problem, dump: AnyTiling) -> tuple[AnyTiling, tuple[str
     moved = problem.emulate(dump, every_core=True).counts
     with suppress(CaseError):  # where the vendor's code crashes, the dump is not its tiling
         if dump == problem.heuristic() and (flaw := vendor_flaw(problem)):
-            return dump, (f"this is the vendor's own faulty tiling: {flaw}",)
+            return dump, (f"this is {problem.whose} own faulty tiling: {flaw}",)
     try:
         knobs = problem.knobs_of(dump)
     except TilingError as error:

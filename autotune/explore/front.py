@@ -23,11 +23,14 @@ from autotune.explore.start import marked
 from autotune.search.guided import GuidedSampler
 from autotune.search.space import Space
 from autotune.search.trials import run_trials
+from autotune.search.walk import walk
 from cost_models.errors import AutotuneError
 from operators.knobs import ladder
 
 MAX_TRIALS = 500
 _EMULATED_PER_BUDGET = 4
+_RUN_PER_BUDGET = 24
+"""For a kernel from source, which has no model to shortlist by."""
 _DIVERSE = 3
 _UB_HALVINGS = 4
 _POPULATION = 16
@@ -72,7 +75,7 @@ def pareto(result: Result, trials: int = 32) -> pd.DataFrame:
 
 
 def _search_budgets(result: Result, trials: int, found: dict[AnyTiling, Usage]) -> None:
-    problem, settings, baseline = result.problem, result.settings, marked(result)["vendor"].tiling
+    problem, settings, (baseline, _) = result.problem, result.settings, marked(result).values()
     limits = Limits(problem, settings)
     cores, ub_bytes, allowed = limits.chip.cores, limits.chip.ub_bytes, limits.workspace_bytes
     used = max(usage.workspace_bytes for usage in found.values())
@@ -92,8 +95,13 @@ def _search_budgets(result: Result, trials: int, found: dict[AnyTiling, Usage]) 
             max_ub_bytes=max(ub_bytes >> ub_halvings, LEAST_UB_BYTES),
             max_workspace_bytes=workspace_bytes,
         )
-        space = Space(Limits(problem, budget), baseline)
-        _, *tried = run_trials(space, GuidedSampler(space, _DIVERSE), 1 + _EMULATED_PER_BUDGET)
+        if bench := problem.bench:
+            (_, *tried), _ = walk(
+                Limits(problem, replace(budget, trials=_RUN_PER_BUDGET)), bench, None
+            )
+        else:
+            space = Space(Limits(problem, budget), baseline.tiling)
+            _, *tried = run_trials(space, GuidedSampler(space, _DIVERSE), 1 + _EMULATED_PER_BUDGET)
         within = [trial for trial in tried if not trial.bar]
         if not within:
             return None
@@ -122,6 +130,6 @@ def _search_budgets(result: Result, trials: int, found: dict[AnyTiling, Usage]) 
 
 
 def _usage(problem: Problem, tiling: AnyTiling) -> Usage:
-    cost, launch = problem.emulate(tiling), problem.launch(tiling)
-    cores = launch.block_dim * launch.cores_per_block
-    return Usage(float(cost.time_us), cores, cost.ub_bytes, max(launch.workspace_bytes, 0))
+    cost, workspace_bytes = problem.emulate(tiling), problem.user_workspace_bytes(tiling)
+    cores = tiling.block_dim * problem.operator.cores_per_block
+    return Usage(float(cost.time_us), cores, cost.ub_bytes, max(workspace_bytes, 0))

@@ -14,7 +14,7 @@ from optuna.distributions import CategoricalDistribution, IntDistribution
 from autotune.core.problem import Problem
 from autotune.core.result import Result
 from autotune.core.study import new_study
-from autotune.explore.start import best_times_us, marked, space_of
+from autotune.explore.start import best_times_us, marked, sampled_table, space_of
 from autotune.search.space import Space, Table
 from cost_models.errors import AutotuneError, nearest
 from operators.case import MAX_ELEMENTS
@@ -43,18 +43,25 @@ def landscape(
     """
     marks = marked(result)
     if around not in marks:
-        raise AutotuneError(f"a landscape lies around vendor or tuned, not {around!r}")
+        raise AutotuneError(f"a landscape lies around {' or '.join(marks)}, not {around!r}")
     if not 4 <= points <= MAX_POINTS:
         raise AutotuneError(f"a landscape has 4 to {MAX_POINTS} points along a knob, not {points}")
     centre = marks[around].knobs
     _check_knobs(knobs, result.problem.template(centre["template"]))
-    table = _table_of(space_of(result), centre)
+    table = _table_of(result, centre)
     knobs = knobs or tuple(_importances(table))[:2]
     shown = {
         name: m.knobs for name, m in marks.items() if m.knobs["template"] == table.template.name
     }
     axes = [
-        _axis(table, knob, (ranges or {}).get(knob), points, [k[knob] for k in shown.values()])
+        _axis(
+            result.problem,
+            table,
+            knob,
+            (ranges or {}).get(knob),
+            points,
+            [k[knob] for k in shown.values()],
+        )
         for knob in knobs
     ]
     rows = []
@@ -76,18 +83,18 @@ def importance(result: Result) -> pd.DataFrame:
     amount by up to a factor of two, and an axis, order or choice to any other. For the template, it
     is what the best tiling of any other loses.
     """
-    tuned, space = marked(result)["tuned"].knobs, space_of(result)
-    table, (tuned_us, _) = _table_of(space, tuned), _price(result.problem, tuned)
+    tuned = marked(result)["tuned"].knobs
+    space = None if result.problem.is_from_source else space_of(result)
+    table, (tuned_us, _) = _table_of(result, tuned, space), _price(result.problem, tuned)
     rows, amounts = [], result.problem.amounts(marked(result)["tuned"].tiling)
     for knob, share in _importances(table).items():
         value = tuned[knob]
         ends = (value // 2, 2 * value) if knob in amounts else None
-        nearby = _axis(table, knob, ends, _NEARBY_POINTS, [value])
+        nearby = _axis(result.problem, table, knob, ends, _NEARBY_POINTS, [value])
         times_us = [_price(result.problem, tuned | {knob: other})[0] for other in nearby]
         rows.append((knob, value, share, np.nanmax(times_us) / tuned_us))
-    if rivals_us := [
-        time for name, time in best_times_us(result, space).items() if name != tuned["template"]
-    ]:
+    best_us = best_times_us(result, space) if space else {}
+    if rivals_us := [time for name, time in best_us.items() if name != tuned["template"]]:
         rows.append(("template", tuned["template"], math.nan, min(rivals_us) / tuned_us))
     return pd.DataFrame(rows, columns=["knob", "tuned", "importance", "predicted_slowdown"])
 
@@ -103,8 +110,14 @@ def _check_knobs(knobs: Sequence[str], template: AnyTemplate) -> None:
             raise AutotuneError(f"{template.name} has no knob {knob}; {nearest(knob, known)}")
 
 
-def _table_of(space: Space, knobs: Mapping[str, Any]) -> Table:
-    return next(table for table in space.tables if table.template.name == knobs["template"])
+def _table_of(result: Result, knobs: Mapping[str, Any], space: Space | None = None) -> Table:
+    if result.problem.is_from_source:
+        return sampled_table(result)
+    return next(
+        table
+        for table in (space or space_of(result)).tables
+        if table.template.name == knobs["template"]
+    )
 
 
 def _price(problem: Problem, knobs: Mapping[str, Any]) -> tuple[float, str | None]:
@@ -115,9 +128,17 @@ def _price(problem: Problem, knobs: Mapping[str, Any]) -> tuple[float, str | Non
 
 
 def _axis(
-    table: Table, name: str, ends: Sequence[int] | None, points: int, kept: Iterable[int]
+    problem: Problem,
+    table: Table,
+    name: str,
+    ends: Sequence[int] | None,
+    points: int,
+    kept: Iterable[int],
 ) -> list[int]:
     """Values evenly spread over the octaves. Those of the space are preferred, as they align."""
+    if problem.bench:
+        dial = next(dial for dial in problem.bench.lattice.dials if dial.name == name)
+        return dial.within(*ends or (0, MAX_ELEMENTS)).spread(points, kept)
     column, knob = next((n, k) for n, k in enumerate(table.template.knobs) if k.name == name)
     known, kept = np.unique(table.values[:, column]), list(kept)
     if not (ends or knob.kind.is_amount):  # nothing lies between two orders

@@ -44,7 +44,7 @@ def hardware(result: Result, vary: str = "cores", values: Sequence[Any] = ()) ->
         {vary: chip.name if vary == "chip" else value, **_tuned_on(result, chip)}
         for value, chip in zip(values, chips, strict=True)
     ]
-    times = ["vendor_predicted_us", "tuned_predicted_us", "speedup"]
+    times = [f"{problem.author}_predicted_us", "tuned_predicted_us", "speedup"]
     return pd.DataFrame(rows, columns=[vary, *times, "verdict", "knobs", "reason"])
 
 
@@ -70,7 +70,7 @@ def _tuned_on(result: Result, chip: Chip) -> dict[str, Any]:
     except AutotuneError as error:
         return {"verdict": str(Verdict.UNSUPPORTED), "reason": str(error)}
     return {
-        "vendor_predicted_us": vendor.emulated_us,
+        f"{result.problem.author}_predicted_us": vendor.emulated_us,
         "tuned_predicted_us": tuned.emulated_us,
         "speedup": again.speedup,
         "verdict": str(again.verdict),
@@ -86,6 +86,10 @@ def kernel_edits(result: Result) -> pd.DataFrame:
     No row that `needs_kernel_edit` is a tiling: the unchanged kernel cannot run it.
     """
     problem, marks = result.problem, marked(result)
+    if problem.is_from_source:
+        raise AutotuneError(
+            "kernel edits are for the built-in operators: edit your source, and tune it again"
+        )
     tuned_us = marks["tuned"].emulated_us
     scale = tuned_us / min(best_times_us(result, space_of(result)).values())
     chip = Limits(problem, result.settings).chip

@@ -89,7 +89,7 @@ def _measured_cases(results: Iterable[Result]) -> tuple[Chip, list[list[_Observa
     chips: dict[Chip, None] = {}
     cases: dict[object, dict[object, _Observation]] = {}
     for result in results:
-        if not any(trial.measured_us for trial in result.trials):
+        if result.problem.is_from_source or not any(trial.measured_us for trial in result.trials):
             continue
         old = result.problem
         # From the shipped values, even for a calibrated chip: its data must not count twice.

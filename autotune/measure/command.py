@@ -1,5 +1,6 @@
 """Hardware in the loop: the user's command times each trial, and the study folder remembers."""
 
+import json
 import math
 import os
 import shlex
@@ -14,10 +15,12 @@ from pathlib import Path
 from autotune.core.problem import AnyTiling, Problem
 from autotune.exports.binary import LAUNCH
 from autotune.measure.kit import KitCase, write_kit
+from autotune.store.files import write_whole
 from autotune.store.folder import Folder
 from autotune.store.measurements import Measurement, append, stored
 from autotune.store.records import digest, tiling_id
 from cost_models.errors import AutotuneError
+from operators.source import patches
 
 _QUOTED_CHARACTERS = 200
 
@@ -74,6 +77,7 @@ class Command:
                 "AUTOTUNE_TILING": str(kit / "cases/case/trial/tiling.bin"),
                 "AUTOTUNE_LAUNCH": str(kit / "cases/case/trial/launch.json"),
                 **{f"AUTOTUNE_{value.upper()}": str(getattr(tiling, value)) for value in LAUNCH},
+                **_setting_files(problem, tiling, kit),
             }
             status = self._wait(environment, kit / "out", kit / "err")
             printed, complaint = _last_line(kit / "out"), _last_line(kit / "err")
@@ -101,6 +105,31 @@ class Command:
             if process.poll() is None:  # its children would keep the card busy
                 os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
+
+
+def _setting_files(problem: Problem, tiling: AnyTiling, root: Path) -> dict[str, str]:
+    """The knobs and, for a kernel from source, a copy of it in which they are set."""
+    knobs = {n: v for n, v in (tiling.knobs or {}).items() if n != "template" or not problem.bench}
+    (root / "knobs.json").write_text(json.dumps(knobs))
+    if not (bench := problem.bench):
+        return {"AUTOTUNE_KNOBS": str(root / "knobs.json")}
+    sources = bench.case.SOURCES
+    changes = {name: value for name, value in knobs.items() if value != bench.own_knobs[name]}
+    changed = patches.patched(sources, changes, bench.launching(knobs).asked)
+    write_whole(root / "setting.patch", patches.diff(sources, changed)[0])
+    texts = {**sources.scripts, **{n: f.text for n, f in (sources.every_file | changed).items()}}
+    # It lies as deep as the kernel file does, so that a path with ".." stays inside.
+    folder = root / "source" / sources.folder.relative_to(sources.folder.anchor)
+    for name, text in texts.items():
+        write_whole(
+            Path(os.path.normpath(folder / os.path.relpath(sources.folder / name, sources.folder))),
+            text,
+        )
+    return {
+        "AUTOTUNE_KNOBS": str(root / "knobs.json"),
+        "AUTOTUNE_PATCH": str(root / "setting.patch"),
+        "AUTOTUNE_SOURCE": str(folder),
+    }
 
 
 def _last_line(path: Path) -> str:

@@ -60,6 +60,8 @@ def obstacle(result: Result) -> str | None:
     """Why a case cannot be in a kit."""
     if not result.trials:
         return "no tiling computes it"
+    if result.problem.is_from_source:
+        return "each setting of a kernel from source is a build of its own: use tune --measure"
     case = result.problem.case
     sizes = [tensor.size_bytes for tensor in case.inputs + case.outputs]
     if max(*sizes, *(t.tiling.workspace_bytes for t in result.trials)) > MSPROF_MAX_BYTES:

@@ -8,10 +8,19 @@ from typing import Any, NamedTuple
 from optuna.samplers import BaseSampler
 
 from autotune.core.problem import AnyTiling, Problem
-from autotune.core.result import Depth, Rejections, Result, Sensitivity, Verdict, changed_knobs
+from autotune.core.result import (
+    Depth,
+    Gain,
+    Rejections,
+    Result,
+    Sensitivity,
+    Verdict,
+    changed_knobs,
+)
 from autotune.core.settings import Settings
 from autotune.core.trial import Bar, Basis, Ground, Trial
 from autotune.search.checking import Check, check, not_run
+from autotune.search.gains import gains
 from autotune.search.numerics import Numerics, too_inexact
 from autotune.search.ranges import spreads
 from cost_models.errors import TilingError
@@ -94,7 +103,13 @@ def judge(evidence: Evidence, depth: Depth) -> Result:
         notes=_notes(evidence, winner, basis),
         space_size=evidence.space_size,
         rejected=evidence.rejected,
+        gains=_gains(problem, baseline, winner) if problem.is_from_source else (),
     )
+
+
+def _gains(problem: Problem, before: Trial, after: Trial) -> tuple[Gain, ...]:
+    ends = problem.knobs_of(before.tiling), problem.knobs_of(after.tiling)
+    return gains(problem, *ends, before.emulated_us, after.emulated_us)
 
 
 def _basis(trials: Sequence[Trial]) -> Basis:

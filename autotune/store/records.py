@@ -20,6 +20,7 @@ from autotune.store.outline import outline, stand_in
 from autotune.store.source_records import (
     patch_record,
     source_record,
+    stored_gains,
     stored_patch,
     stored_rejections,
     stored_struct,
@@ -158,6 +159,7 @@ def from_record(record: Mapping[str, Any], operators: Sequence[AnyOperator] = ()
         count=record["count"],
         version=record["version"],
         rejected=stored_rejections(record),
+        gains=stored_gains(record),
     )
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from autotune.core.patch import Outcome, Patch
 from autotune.core.problem import AnyTiling
-from autotune.core.result import Rejections, Result
+from autotune.core.result import Gain, Rejections, Result
 from autotune.core.trial import Basis
 from operators.source.fields import HandedOver, Slot
 from operators.source.traces import Traced
@@ -27,6 +27,7 @@ def source_record(result: Result) -> dict[str, Any]:
             for trace in traces
             if trace and trace.size <= MAX_STORED_TRACE
         },
+        "gains": [{"changes": changes, "saved_us": saved_us} for changes, saved_us in result.gains],
         "rejected": {
             reason: {"count": count, "example": example}
             for reason, count, example in result.rejected
@@ -58,6 +59,13 @@ def _layout_key(tiling_key: int, data: bytes) -> str:
 def stored_rejections(record: Mapping[str, Any]) -> tuple[Rejections, ...]:
     listed = record.get("rejected", {}).items()
     return tuple(Rejections(reason, each["count"], each["example"]) for reason, each in listed)
+
+
+def stored_gains(record: Mapping[str, Any]) -> tuple[Gain, ...]:
+    return tuple(
+        Gain({name: (old, new) for name, (old, new) in each["changes"].items()}, each["saved_us"])
+        for each in record.get("gains", ())
+    )
 
 
 def patch_record(patch: Patch) -> dict[str, Any]:

@@ -18,8 +18,8 @@ A loss is what removing that cause alone would save, so losses do not add up."""
 
 
 def problem_remarks(problem: Problem) -> list[str]:
-    flaw = vendor_flaw(problem)
-    repaired = [f"vendor's tiling: {flaw}; its repair is timed"] if flaw else []
+    flaw, whose = vendor_flaw(problem), problem.whose.removeprefix("the ")
+    repaired = [f"{whose} tiling: {flaw}; its repair is timed"] if flaw else []
     return [f"{problem}, {problem.l2} L2", *repaired]
 
 
@@ -34,10 +34,11 @@ def result_remarks(result: Result) -> list[str]:
 
 def as_text(explanation: Explanation, other: str, about: Iterable[str] = ()) -> str:
     """`other` is what to call the tiling that is not the vendor's."""
-    sides = dict(zip(("vendor", other), explanation.sides, strict=True))
+    author = explanation.problem.author
+    sides = dict(zip((author, other), explanation.sides, strict=True))
     before, after = (side.cost.time_us for side in explanation.sides)
     headline = (
-        f"Predicted: vendor {microseconds(before)} us, {other} {microseconds(after)} us, "
+        f"Predicted: {author} {microseconds(before)} us, {other} {microseconds(after)} us, "
         f"{before / after:.2f}x"
     )
     warnings = (f"warning: {warning}" for warning in explanation.warnings)
@@ -55,7 +56,7 @@ def as_text(explanation: Explanation, other: str, about: Iterable[str] = ()) -> 
 def _side_by_side(explanation: Explanation, other: str) -> list[str]:
     rows: list[Sequence[str]] = []
     for title, section in explanation.sections.items():
-        rows += [("", "", ""), (title, "vendor", other)]
+        rows += [("", "", ""), (title, explanation.problem.author, other)]
         rows += [(f"  {row.label}", row.vendor, row.other) for row in section]
     return columns(rows[1], rows[2:], "<>>")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
 
-from autotune.core.result import Findings, Result, author_of, describe_changes
+from autotune.core.result import Findings, Result, describe_changes
 from autotune.core.spelling import microseconds, spelled_knobs
 from autotune.core.trial import Basis, Ground
 from autotune.exports.patch import in_words
@@ -122,7 +122,7 @@ def _candidates(result: Result, top: int) -> list[str]:
     baseline, rows = result.trials[0], []
     ranks = {trial: rank for rank, trial in enumerate(result.ranked, 1)}
     for trial in dict.fromkeys([baseline, *result.ranked[:top]]):
-        roles = [author_of([result.problem])] * (trial is baseline) + ["tuned"] * (
+        roles = [result.problem.author] * (trial is baseline) + ["tuned"] * (
             trial.tiling == result.tuned
         )
         times = trial.time_us(Basis.MEASURED), trial.emulated_us, trial.analytic_us

@@ -33,6 +33,7 @@ _UB_STEP_BYTES = 2048
 _MOST_LONGER, _ANY_EVENTS = 16, 1_000_000
 """A candidate that makes this many times the baseline's calls cannot be faster."""
 _CANDIDATE_IDLE_S = 2
+_SAMPLED_VALUES = 24
 
 
 class Attempt(NamedTuple):
@@ -169,8 +170,9 @@ class Bench:
 
     def sample(self, count: int, rng: np.random.Generator) -> list[Tiling[HandedOver]]:
         found: dict[Tiling[HandedOver], None] = {}
+        options = {d.name: d.spread(_SAMPLED_VALUES, [d.own]) for d in self.lattice.dials}
         for _ in range(count + MAX_REJECTED):
-            drawn = {d.name: d.values[int(rng.integers(len(d.values)))] for d in self.lattice.dials}
+            drawn = {name: int(rng.choice(values)) for name, values in options.items()}
             if len(found) < count:
                 with suppress(Rejected):
                     found[self.tiling(drawn)] = None

@@ -3,7 +3,7 @@
 import heapq
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -74,6 +74,19 @@ class Dial:
             return self.values
         top = math.log2(self.values[-1])
         return sorted({self.nearest(2 ** (top * n / _MOST_LISTED)) for n in range(_MOST_LISTED)})
+
+    def spread(self, count: int, kept: Iterable[int]) -> list[int]:
+        """So many over the octaves, the round ones first. Each costs a run, or even a build."""
+        chosen = {value for value in kept if self.values[0] <= value <= self.values[-1]}
+        for options in (self.ladder, self.round_values, self._listed)[
+            : 1 if self.needs_builds else 3
+        ]:
+            left = set(options) - chosen
+            while left and len(chosen) < count:
+                gaps = {v: min((octaves(v, c) for c in chosen), default=0) for v in sorted(left)}
+                chosen.add(furthest := max(gaps, key=gaps.__getitem__))
+                left.remove(furthest)
+        return sorted(chosen)
 
     def moves(self, value: int) -> list[tuple[float, int]]:
         """Each value with how far it is, nearest first. Any change counts, and an odd one more."""

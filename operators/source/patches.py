@@ -19,7 +19,7 @@ def patched(
     sources: Sources, changes: Mapping[str, int], asked: Iterable[Question]
 ) -> dict[str, SourceFile]:
     """The files that change, for the knobs that do. A cap holds wherever the host asks."""
-    files = {sources.file.name: sources.file, **sources.files}
+    files = sources.every_file
     edits: list[tuple[str, Edit]] = []
     for name, value in changes.items():
         if name in sources.own_values:
@@ -115,7 +115,7 @@ def diff(sources: Sources, files: Mapping[str, SourceFile]) -> tuple[str, str]:
 
     That is `.` unless a file lies outside, since patch refuses a path with `..`.
     """
-    before = {sources.file.name: sources.file, **sources.files}
+    before = sources.every_file
     levels = max((PurePosixPath(name).parts.count("..") for name in files), default=0)
     below = sources.folder.parts[-levels:] if levels else ()
     lines: list[str] = []

@@ -42,6 +42,10 @@ class Sources:
         described = json.dumps([self.declaration.name, files, dict(self.scripts)])
         return hashlib.sha256(described.encode()).hexdigest()
 
+    @property
+    def every_file(self) -> dict[str, SourceFile]:
+        return {self.file.name: self.file, **self.files}
+
     @cached_property
     def kernel_files(self) -> list[SourceFile]:
         return texts.reachable(self.files, self.kernel_roots)

@@ -11,6 +11,7 @@ from autotune.views.figures.style import TUNED, VENDOR, VERDICT_STYLES, label, p
 from cost_models.errors import AutotuneError
 
 _MOST_ROWS = 36
+_TITLES = {"vendor": "Vendor heuristic", "yours": "Your tiling", "baseline": "Today's tiling"}
 _TOP_SAVERS = 24
 
 
@@ -32,7 +33,7 @@ def comparison(results: Findings) -> Figure:
         _speedups(right, timed[:_TOP_SAVERS], basis)
         right.set_title(f"The {_TOP_SAVERS} cases that save the most time")
     before, after = results.total_us
-    title = f"Vendor heuristic against tuned tiling ({basis})"
+    title = f"{_TITLES[results.author]} against tuned tiling ({basis})"
     if len(timed) > 1 and after:
         title += f": {len(timed)} cases, {before / after:.2f}x in total, weighted by count"
     figure.suptitle(title, fontsize=12)
@@ -52,7 +53,7 @@ def _pairs(results: Sequence[Result]) -> np.ndarray:
 def _times(axes: Axes, results: Sequence[Result], basis: str) -> None:
     rows, (before, after) = np.arange(len(results)), _pairs(results)
     for offset, times, colour, name in (
-        (-0.2, before, VENDOR, "vendor"),
+        (-0.2, before, VENDOR, Findings(tuple(results)).author),
         (0.2, after, TUNED, "tuned"),
     ):
         bars = axes.barh(rows + offset, times, 0.38, color=colour, label=name)
@@ -103,7 +104,10 @@ def _scatter(axes: Axes, results: Sequence[Result], basis: str) -> None:
                 before, after, 20, colour, marker=marker, alpha=0.8, linewidths=0, label=verdict
             )
     axes.set(xscale="log", yscale="log", xlim=ends, ylim=ends, title="Every case")
-    axes.set(xlabel=f"vendor: {basis} time (µs)", ylabel=f"tuned: {basis} time (µs)")
+    axes.set(
+        xlabel=f"{Findings(tuple(results)).author}: {basis} time (µs)",
+        ylabel=f"tuned: {basis} time (µs)",
+    )
     for axis in (axes.xaxis, axes.yaxis):
         plain_log_ticks(axis, *ends)
     axes.grid()

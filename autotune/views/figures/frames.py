@@ -13,8 +13,10 @@ from numpy.typing import ArrayLike
 from autotune.core.result import Result
 from autotune.views.figures.style import PALETTE, label, plain_log_ticks
 
+_SQUARE = {"marker": "s", "s": 110, "color": "white", "edgecolor": "black", "zorder": 4}
 MARKS: Mapping[str, dict[str, Any]] = {
-    "vendor": {"marker": "s", "s": 110, "color": "white", "edgecolor": "black", "zorder": 4},
+    "vendor": _SQUARE,
+    "yours": _SQUARE,
     "tuned": {"marker": "*", "s": 190, "color": PALETTE[4], "edgecolor": "black", "zorder": 5},
 }
 _CHARACTERS_PER_INCH = 12

@@ -86,7 +86,10 @@ def _marks(
     marks = marked(result)
     centre = marks[table.attrs.get("around", "tuned")].knobs
     for name, mark in marks.items():
-        time_us = result.problem.estimate(mark.tiling).time_us
+        problem = result.problem
+        time_us = (
+            mark.emulated_us if problem.is_from_source else problem.estimate(mark.tiling).time_us
+        )
         at = points[[name in str(text) for text in table["mark"]]]
         differing = [
             n for n, value in mark.knobs.items() if n not in knobs and centre.get(n) != value

@@ -62,7 +62,7 @@ def pareto(table: pd.DataFrame, result: Result) -> Figure:
             (rest, {"label": "off the front", "color": VENDOR, "s": 22, "marker": "x"}),
             *(
                 (table[table["mark"].str.contains(n, na=False)], {"label": n, **MARKS[n]})
-                for n in MARKS
+                for n in (result.problem.author, "tuned")
             ),
         ]
         for rows, style in groups:

@@ -15,12 +15,13 @@ _MOST_LABELLED = 12
 def hardware(table: pd.DataFrame, result: Result) -> Figure:
     varied, chip = str(table.columns[0]), result.problem.chip
     figure = framed(f"Predicted time against {varied}, tuned again at each point", result, (9, 5))
+    author = result.problem.author
     axes, named = figure.subplots(), varied == "chip"
     table = table if named else table.sort_values(varied)
     places = table[varied].str.removeprefix("Ascend") if named else table[varied]
-    before, after = (table[f"{side}_predicted_us"].astype(float) for side in ("vendor", "tuned"))
+    before, after = (table[f"{side}_predicted_us"].astype(float) for side in (author, "tuned"))
     line = "" if named else "-"
-    axes.plot(places, before, "s" + line, color=VENDOR, markersize=9, label="vendor")
+    axes.plot(places, before, "s" + line, color=VENDOR, markersize=9, label=author)
     axes.plot(places, after, "o" + line, color=TUNED, label="tuned")
     every = -(-len(table) // _MOST_LABELLED)
     for place, time_us, speedup in list(zip(places, after, table["speedup"], strict=True))[::every]:
@@ -55,7 +56,9 @@ def kernel(table: pd.DataFrame, result: Result) -> Figure:
     figure = framed(title, result, (10, 2.1 + 0.42 * len(table)))
     axes, edited = figure.subplots(), table["needs_kernel_edit"]
     names = table["what_if"] + ("\n" + table["variant"].astype("str")).where(edited, "")
-    colours = table["what_if"].map({"vendor": VENDOR, "tuned": TUNED}).fillna(PALETTE[1])
+    colours = (
+        table["what_if"].map({result.problem.author: VENDOR, "tuned": TUNED}).fillna(PALETTE[1])
+    )
     hatches = ["//" if edit else "" for edit in edited]
     bars = axes.barh(
         names, table["predicted_us"], 0.62, color=colours, hatch=hatches, edgecolor="white"

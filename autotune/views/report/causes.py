@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from autotune.core.result import Result
-from autotune.explain.gains import Gain
+from autotune.core.result import Gain, Result
 
 
 class Cause(NamedTuple):
@@ -44,6 +43,8 @@ def fault_of(result: Result) -> str | None:
     """A vendor fault's short name, which comes before the case's own amounts."""
     if result.vendor_crash:
         return "the tiling function crashes"
+    if result.vendor_problem and result.problem.is_from_source:  # it starts with their file
+        return "the tiling is unsound"
     return result.vendor_problem and result.vendor_problem.partition(":")[0]
 
 

@@ -9,7 +9,7 @@ import jinja2
 from autotune.core.result import Findings, Result
 from autotune.core.spelling import microseconds
 from autotune.core.version import VERSION
-from autotune.explain import Explanation, explain
+from autotune.explain import Explanation, explain_result
 from autotune.views.explanation import result_remarks
 from autotune.views.figures.comparison import comparison
 from autotune.views.figures.style import drawing, rendered
@@ -59,6 +59,7 @@ def page(results: Findings, title: str) -> str:
         operators={op: Findings(tuple(r for r in timed if r.problem.op == op)) for op in ops},
         plot=_plot(results),
         causes=grouped((case.result, case.cause) for case in cases),
+        faults_title="Vendor faults" if results.author == "vendor" else "Faults",
         faults=grouped((result, fault_of(result)) for result in results),
     )
 
@@ -66,7 +67,7 @@ def page(results: Findings, title: str) -> str:
 def _case(result: Result) -> Section:
     explanation, remarks = None, result_remarks(result)
     try:
-        explanation = explain(result.problem, result.tuned) if result.tuned else None
+        explanation = explain_result(result) if result.tuned else None
     except AutotuneError as error:  # a stored tiling may not suit this version's rules
         remarks.append(f"no breakdown: {error}")
     cause = cause_of(result, explanation.gains if explanation else ())

@@ -6,26 +6,13 @@ legal tilings, taking the most profitable change first. The steps add up to the 
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 from autotune.core.problem import UB_KNOB, Problem
+from autotune.core.result import Gain
 
 _MOST_TIED = 3
 """Knobs that are only legal together move as one step. Beyond this many, all that are left do."""
-
-
-class Gain(NamedTuple):
-    changes: Mapping[str, tuple[Any, Any]]
-    """Each knob's old value, or None if it had none, and its new one."""
-    saved_us: float
-
-    def __str__(self) -> str:
-        if "template" in self.changes:
-            return "template {} -> {}, with its knobs".format(*self.changes["template"])
-        return ", ".join(
-            f"{name} {new}" if old is None else f"{name} {old} -> {new}"
-            for name, (old, new) in self.changes.items()
-        )
 
 
 def gains(
