@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+CPP := $(shell find operators examples tests/data/kernels -name "*.h" -o -name "*.cpp")
 
 .PHONY: demo test
 demo: $(VENV)/installed
@@ -10,6 +11,8 @@ test: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	@command -v g++ >/dev/null || echo "No g++, so the tests of kernels from source skip: apt install g++"
 	$(BIN)/pytest -q -n auto
 
 $(VENV)/installed: pyproject.toml

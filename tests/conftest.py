@@ -1,3 +1,4 @@
+import os
 import sys
 from typing import NamedTuple
 
@@ -10,6 +11,15 @@ class Run(NamedTuple):
     status: int
     out: str
     err: str
+
+
+@pytest.fixture(scope="session", autouse=True)
+def builds(tmp_path_factory, worker_id):
+    """All workers share the builds of one run, and the user's own cache is left alone."""
+    root = tmp_path_factory.getbasetemp()
+    os.environ.setdefault(
+        "AUTOTUNE_CACHE", str((root if worker_id == "master" else root.parent) / "builds")
+    )
 
 
 @pytest.fixture

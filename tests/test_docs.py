@@ -28,7 +28,10 @@ def test_the_page(page, cli, demo):
     text, names, variables = page.read_text("utf-8"), {}, {}
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists(), target
+    if "--kernel" in text and not shutil.which("g++"):
+        pytest.skip("needs g++")
     shutil.copytree(demo, "out/demo")
+    shutil.copytree(ROOT / "examples", "examples")
     for mark, name, language, block in BLOCK.findall(text):
         if mark == "file":
             Path(name).write_text(block)

@@ -45,3 +45,12 @@ def test_an_operator_from_another_package(run):
     assert (result["verdict"], result["tuned"]["fields"]["totalLength"]) == ("faster", 8 * 65536)
     assert "namespace add {" in run("-m", "autotune", "export", "study", "--format", "cpp")
     assert " passed" in run("-m", "pytest", "-q", "test_add.py")  # a failure would raise
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
+def test_a_kernel_from_source(run):
+    case = "--kernel", ROOT / "examples/center", "--shape", "512x512", "--dtype", "fp32"
+    assert "against the reference" in run(
+        "-m", "autotune", "tune", *case, "--trials", "6", "-o", "c"
+    )
+    assert "+++ b/op_" in run("-m", "autotune", "export", "c", "--format", "patch")
