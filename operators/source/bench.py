@@ -68,6 +68,7 @@ class Bench:
         self._launchings: dict[tuple[int, ...], Launching | Rejected] = {}
         self._mismatches: dict[tuple[Tiling[HandedOver], bool], tuple[str | None, SourceCase]] = {}
         self._expectations: dict[Tiling[HandedOver], Expectation] = {}
+        self._unrepaired = Counter[Flaw]()
         self._follows_values: bool | None = None
         self._cleared: frozenset[str] = frozenset()
 
@@ -89,7 +90,7 @@ class Bench:
             return own, own
         if own.rejection.flaw.is_fatal:
             raise own.rejection
-        shortfall, flaws = self._shortfall(own), Counter[Flaw]()
+        shortfall, flaws = self._shortfall(own), self._unrepaired
         is_by_design = own.rejection.flaw is Flaw.UNWRITTEN and bool(own.trace)
         manner = Manner(idle_s=_CANDIDATE_IDLE_S)
         for setting in islice(self.lattice.around(self.lattice.own), 1, None):
@@ -334,6 +335,9 @@ class Bench:
             notes["unwritten"] = (
                 f"{gaps}, with every setting tried; if that is meant, say partial = true"
             )
+        if not trace:
+            counted = ", ".join(f"{n} {flaw}" for flaw, n in self._unrepaired.most_common())
+            notes["repair"] = f"no other setting tried is sound: {counted or 'there is none'}"
         if trace and trace.hazards:
             place, _, what = trace.hazards[0]
             notes["hazard"] = f"{place}: {what}"

@@ -12,7 +12,7 @@ from operators.source.case import SourceCase
 from operators.source.child import Allowance, Line, Reply
 from operators.source.declaration import Port
 from operators.source.dtypes import DTYPE_OF_CODE, DTYPES
-from operators.source.entries import EntryPoint, framework_entry
+from operators.source.entries import EntryPoint, as_plain_cpp, framework_entry
 from operators.source.fields import HandedOver, host_slots, launch_slots
 from operators.source.flaws import Flaw, Rejected
 from operators.source.programs import Wrapping
@@ -123,7 +123,8 @@ def _by_statement(
         for name, value in _dtype_macros(case).items()
         if not re.search(rf"(define|using)\s+{name}\b|typedef[^;]*\b{name}\s*;", code)
     }
-    statement = programs.line_mark(sources.statement.name) + sources.statement.text + "\n"
+    plain = sources.statement.edited(as_plain_cpp(sources.statement))
+    statement = programs.line_mark(plain.name) + plain.text + "\n"
     wrapping = Wrapping(_defining(macros), variables + statement)
     request: list[Line] = [("argument", each) for each in arguments]
     request += [("data", given.to_bytes()), ("block_dim", given.block_dim)] if given else []

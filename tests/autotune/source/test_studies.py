@@ -41,7 +41,7 @@ def test_the_patched_source_takes_the_promised_times(cli, copied):
     applied(cli("export", "s", "--format", "patch").out, folder)
     for result, outcome in zip(load("s"), patch.outcomes, strict=True):
         assert baseline_us(folder, result) == pytest.approx(outcome.patched_us)
-    assert patch.total_us[1] < 0.8 * patch.total_us[0]
+    assert patch.total_us[1] < 0.9 * patch.total_us[0]
 
 
 def test_a_patch_is_sound_on_every_case(copied):

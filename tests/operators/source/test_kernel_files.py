@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from autotune import CaseError, Kernel, Problem
+from cost_models.tensors import Tensor
 from operators.source import patches
 from operators.source.lattice import Dial, Lattice
 from operators.source.launches import Question
@@ -64,7 +65,7 @@ def test_tensors_follow_from_axes_attributes_and_dtype(loaded):
         **{"f.py": "def own(shape, scale):\n    return [scale] * shape[0]\n"},
     )
     case = Problem(kernel, shape="5x40", dtype="fp16", k="30", scale="1e-1", mode="Mean").case
-    assert (case.outputs[0][1:], case.mode) == (((3,), "float32"), "Mean")
+    assert (case.outputs, case.mode) == ((Tensor("y", (3,), "float32"),), "Mean")
     _, index, starts, own = case.random_inputs(np.random.default_rng(0))
     assert (index.shape, index.min(), index.max()) == ((5, 30), 0, 39)
     assert (starts.tolist(), own.tolist()) == ([0, 40, 80, 120, 160, 200], [np.float16(0.1)] * 3)
@@ -109,8 +110,8 @@ def test_a_constant_is_set_however_it_is_written(loaded, before, after):
         (
             "ub_bytes",
             "Size",
-            "  p.Size(Mem::UB, s.ub);\n  p.Size(Mem::L2, l2);",
-            "  p.Size(Mem::UB, s.ub);\n  s.ub = std::min<uint64_t>(s.ub, 5);\n  p.Size(Mem::L2, l2);",
+            "  p.Size(Mem::UB, ub);\n  p.Size(Mem::L2, l2);",
+            "  p.Size(Mem::UB, ub);\n  ub = std::min<uint64_t>(ub, 5);\n  p.Size(Mem::L2, l2);",
         ),
     ],
 )
