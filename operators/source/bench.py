@@ -272,7 +272,7 @@ class Bench:
         """How its values are wrong, if they are, and the case on which they were checked."""
         if not (baseline := self.baseline):
             raise CaseError("no tiling computes this case, so there are no values to compare with")
-        is_whole |= runs.value_bytes(self.case) <= WHOLE_CHECK_BYTES
+        is_whole |= self.case.size_bytes <= WHOLE_CHECK_BYTES
         if (tiling, is_whole) not in self._mismatches:
             try:
                 found = self._mismatch(self.replaying(tiling), baseline, is_whole)
@@ -308,12 +308,12 @@ class Bench:
     def _smaller(self) -> Iterator["Bench"]:
         """Cases with the outer lengths cut until values are cheap. None if they already are."""
         shape, is_cut = list(self.case.shape), False
-        for axis in range(len(shape)) if runs.value_bytes(self.case) > WHOLE_CHECK_BYTES else ():
+        for axis in range(len(shape)) if self.case.size_bytes > WHOLE_CHECK_BYTES else ():
             while shape[axis] > 1 and not is_cut:
                 shape[axis] = -(-shape[axis] // 2)
                 with suppress(CaseError):
                     case = dataclasses.replace(self.case, shape=tuple(shape))
-                    if is_cut := runs.value_bytes(case) <= WHOLE_CHECK_BYTES // 2:
+                    if is_cut := case.size_bytes <= WHOLE_CHECK_BYTES // 2:
                         yield bench_of(case, self.chip)
 
     def outputs(

@@ -84,6 +84,10 @@ class SourceCase(Case):
     def outputs(self) -> tuple[Tensor, ...]:
         return tuple(map(self.tensor, self.output_ports))
 
+    @property
+    def size_bytes(self) -> int:
+        return sum(tensor.size_bytes for tensor in self.inputs + self.outputs)
+
     def values(self, port: Port, rng: np.random.Generator, *, is_positive: bool = False) -> Array:
         try:
             return fills.filled(self, self.tensor(port), port.fill, rng, is_positive)

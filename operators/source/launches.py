@@ -9,7 +9,7 @@ from cost_models.chip import Chip
 from cost_models.tensors import WORKSPACE
 from operators.source import child, programs
 from operators.source.case import SourceCase
-from operators.source.child import Allowance, Line, Reply
+from operators.source.child import OWN_MEMORY_BYTES, Allowance, Line, Reply
 from operators.source.declaration import Port
 from operators.source.dtypes import DTYPE_OF_CODE, DTYPES
 from operators.source.entries import EntryPoint, as_plain_cpp, framework_entry
@@ -71,7 +71,7 @@ def tensor_lines(case: SourceCase, chip: Chip, paths: Paths) -> Iterator[Line]:
 
 def _allowance(case: SourceCase) -> Allowance:
     limit_s = min(_HOST_LIMIT_S, case.SOURCES.declaration.time_limit_s)
-    return Allowance(limit_s, limit_s)
+    return Allowance(limit_s, limit_s, OWN_MEMORY_BYTES + case.size_bytes)
 
 
 def _handed_over(

@@ -70,10 +70,6 @@ def paths_of(contents: Contents) -> dict[str, str]:
     return {name: spilled.path for name, spilled in contents.items()}
 
 
-def value_bytes(case: SourceCase) -> int:
-    return sum(tensor.size_bytes for tensor in case.inputs + case.outputs)
-
-
 def small_contents(case: SourceCase, chip: Chip) -> Contents:
     """Lengths, offsets and indices, which a host or a blind run may read."""
 
@@ -88,7 +84,7 @@ def small_contents(case: SourceCase, chip: Chip) -> Contents:
 def all_contents(
     case: SourceCase, chip: Chip, cleared: Collection[str], *, is_positive: bool = False
 ) -> Contents:
-    if (total := value_bytes(case)) > MAX_VALUE_BYTES:
+    if (total := case.size_bytes) > MAX_VALUE_BYTES:
         raise CaseError(
             f"a value run needs {total} bytes; the limit is {MAX_VALUE_BYTES >> 30} GiB"
         )
@@ -158,7 +154,7 @@ def _ask(
         *launching.request,
         *more,
     )
-    memory_bytes = OWN_MEMORY_BYTES + value_bytes(case) + launching.tiling.workspace_bytes
+    memory_bytes = OWN_MEMORY_BYTES + case.size_bytes + launching.tiling.workspace_bytes
     limit_s = declaration.time_limit_s
     program = programs.kernel_program(case.SOURCES, launching.wrapping, launching.knobs)
     return child.ask(program, lines, Allowance(limit_s, min(manner.idle_s, limit_s), memory_bytes))
