@@ -10,13 +10,25 @@
 #include "emu/device/casts.h"
 #include "emu/device/copies.h"
 #include "emu/device/fills.h"
+#include "emu/device/functions.h"
 #include "emu/device/gathers.h"
+#include "emu/device/internals.h"
 #include "emu/device/launch.h"
+#include "emu/device/lists.h"
 #include "emu/device/masks.h"
+#include "emu/device/operators.h"
 #include "emu/device/reductions.h"
+#include "emu/device/rows.h"
 #include "emu/device/selection.h"
+#include "emu/device/sorts.h"
 #include "emu/device/sync.h"
 #include "emu/device/system.h"
 #include "emu/device/tensors.h"
 #include "emu/device/tiling.h"
+#include "emu/device/transposes.h"
 #include "emu/device/types.h"
+
+// The tilings of composite calls, which the host side fills.
+#if __has_include("kernel_tiling/kernel_tiling.h")
+#include "kernel_tiling/kernel_tiling.h"
+#endif

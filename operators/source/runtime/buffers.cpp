@@ -148,6 +148,22 @@ Place spare_ub(Call call) {
     return {begin, begin, static_cast<int32_t>(ub_bytes()), -1, call.where};
 }
 
+Place place_at(uint64_t pointer, Call call) {
+    const int64_t address = static_cast<int32_t>(pointer);
+    for (const Slot& slot : running(call).slots) {
+        const Place& buffer = slot.place;
+        if (buffer.begin <= address && address < buffer.end)
+            return buffer + (address - buffer.begin);
+    }
+    return {address, 0, static_cast<int32_t>(ub_bytes()), -1, call.where};
+}
+
+void check_bounds(const Place& place, int64_t bytes, Call call) {
+    if (place.address < place.begin || place.address + bytes > place.end) {
+        overrun(place, bytes, false, call);
+    }
+}
+
 int64_t buffers_end() { return machine->buffers_end; }
 
 void release_buffers() {
@@ -161,6 +177,11 @@ void vector(const Instruction& instruction, std::initializer_list<Operand> write
     running(call).order.begin_instruction(Pipe::vector);
     for (const Operand& operand : reads) touch(Pipe::vector, operand, false, call);
     for (const Operand& operand : writes) touch(Pipe::vector, operand, true, call);
+    record_vector(instruction, writes, reads, call);
+}
+
+void record_vector(const Instruction& instruction, std::initializer_list<Operand> writes,
+                   std::initializer_list<Operand> reads, Call call) {
     // Banks repeat every 16 blocks within each 64 KiB, so that is all that an address decides.
     uint32_t placement = 0;
     int64_t strides = 0, operands = 0;

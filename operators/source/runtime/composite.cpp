@@ -30,8 +30,8 @@ void expand(const Recipe& recipe, int64_t item_bytes, int64_t count, const Opera
     if (!count) return scalar_work("call", 1, call);
     const bool widens = recipe.is_in_float && item_bytes < 4;
     const int32_t work_bytes = widens ? 4 : item_bytes;
-    const int64_t piece =
-        piece_size(recipe.scratch_copies + widens, work_bytes, count, scratch, call);
+    const int copies = item_bytes < 4 ? recipe.scratch.of_half : recipe.scratch.of_float;
+    const int64_t piece = piece_size(copies, item_bytes, count, scratch, call);
     for (int64_t done = 0; done < count; done += piece) {
         const int64_t repeats = ceil_div(std::min(piece, count - done) * work_bytes, kRepeatBytes);
         const auto issue = [&](const char* name) {

@@ -119,6 +119,24 @@ void store(void* to, const Place& from, const Bursts& bursts, Call call) {
     }
 }
 
+void fill_global(void* to, const void* item, int64_t item_bytes, int64_t count, Call call) {
+    const Place spare = spare_ub(call);
+    const int64_t bytes = count * item_bytes;
+    if (!bytes) return scalar_work("call", 1, call);
+    const int64_t room =
+        std::clamp<int64_t>(spare.end - spare.begin, kBlockBytes, 255 * kRepeatBytes);
+    const int64_t piece = std::min(room, bytes);
+    drain(Pipe::vector, Pipe::mte3, call);
+    vector({"Duplicate", static_cast<int32_t>(item_bytes), ceil_div(piece, kRepeatBytes)},
+           {stretch(spare, piece)}, {}, call);
+    if (core.has_values) pad(core.ub + spare.address, piece, item, item_bytes);
+    drain(Pipe::mte3, Pipe::vector, call);
+    for (int64_t done = 0; done < bytes; done += piece) {
+        store(static_cast<uint8_t*>(to) + done, spare, {1, std::min(piece, bytes - done)}, call);
+    }
+    drain(Pipe::scalar, Pipe::mte3, call);
+}
+
 void* scalar_access(const Place& place, int64_t bytes, Access access, Call call) {
     running(call).order.begin_instruction(Pipe::scalar);
     touch(Pipe::scalar, stretch(place, bytes, 1), access != Access::read, call);

@@ -37,7 +37,9 @@ struct Block {
     std::vector<uintptr_t> cached_lines;  // The scalar unit's data cache, direct-mapped.
     int64_t moved_bytes = 0;
     Lane lane;
-    int64_t awaited_cores = 0;  // While it waits in SyncAll.
+    int64_t awaited_cores = 0;     // While it waits in SyncAll.
+    const bool* signal = nullptr;  // While it waits in IBSet or IBWait,
+    bool awaited_signal = false;   // for this value.
     Call pause{};
 };
 
@@ -61,6 +63,7 @@ struct Machine {
     std::vector<Hazard> hazards;
     std::vector<Place> buffers;
     std::map<uintptr_t, int64_t> line_writers;  // Of scalar stores, since the last barrier.
+    std::map<const void*, bool> signals;  // Kept apart from memory, so that every run has them.
     int64_t scalar_reads = 0, buffers_end = 0;
     const bool stops_at_read = !item("stop_at_read").words.empty();
     const bool has_auto_sync = item("auto_sync").number();
@@ -82,5 +85,9 @@ inline Recorder::Uses& record(Call call, Pipe pipe, const char* kind, int32_t su
 
 // Checks some bytes of UB, and makes the pipe's current instruction wait for their last user.
 void touch(Pipe, const Operand&, bool writes, Call);
+
+// Adds an instruction whose operands have been touched to the trace.
+void record_vector(const Instruction&, std::initializer_list<Operand> writes,
+                   std::initializer_list<Operand> reads, Call);
 
 }  // namespace emu

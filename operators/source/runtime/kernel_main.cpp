@@ -1,5 +1,6 @@
 // A kernel program. Its task is to "tile", which stops short of running the launch, or to "run".
 #include "cores.h"
+#include "emu/device/lists.h"
 #include "launch.h"
 
 namespace emu {
@@ -132,6 +133,24 @@ void launch(int64_t block_dim, std::initializer_list<Argument> arguments, void (
 }
 
 uint8_t* tensor(int number) { return named_tensors.at(number); }
+
+// Each "member" line: LIST TENSOR SHAPE..., where the first two are numbers.
+uint8_t* tensor_list(int number) {
+    std::vector<uint64_t> words(1), addresses;
+    for (const Item& line : items("member")) {
+        if (line.number(0) != number) continue;
+        const size_t rank = line.words.size() - 2, start = words.size();
+        words.resize(start + description_words(rank), UINT32_MAX);
+        words[start] = addresses.size() << 32 | rank;
+        for (size_t axis = 0; axis < rank; ++axis) words[start + 1 + axis] = line.number(2 + axis);
+        addresses.push_back(reinterpret_cast<uintptr_t>(tensor(line.number(1))));
+    }
+    words[0] = words.size() * sizeof words[0];
+    words.insert(words.end(), addresses.begin(), addresses.end());
+    Tensor& list = machine->memory.add("a list of tensors", words.size() * sizeof words[0], true);
+    list.has_values = true;
+    return static_cast<uint8_t*>(std::memcpy(list.start, words.data(), list.size_bytes));
+}
 
 uint8_t* system_workspace() {
     for (const Tensor& tensor : machine->memory.tensors) {

@@ -20,10 +20,6 @@ Instruction instruction_of(ReduceType type, Group group, const Lanes& lanes, Cal
     return {name, static_cast<int32_t>(lanes.item_bytes), lanes.repeats};
 }
 
-void check_reals(const Reals& tensor, Call call) {
-    if (!tensor.is_legal) fail(Flaw::broken_rule, call.where, "%s takes half or float", call.name);
-}
-
 struct Found {
     float value = 0;
     int64_t index = -1;  // While no lane is live.
@@ -105,7 +101,7 @@ void reduce_groups(const Reduction& reduction, const Reals& dst, const Reals& sr
                    int64_t repeats, bool sets_mask, int64_t dst_stride, Strides strides,
                    Call call) {
     const auto [type, group, asked_order] = reduction;
-    check_reals(src, call);
+    src.check(call);
     if (!running(call).registers.is_counter_mode) check_range("repeats", repeats, 0, 255, call);
     for (const int64_t stride : {dst_stride, strides.block, strides.repeat}) {
         check_range("a stride", stride, 0, UINT16_MAX, call);
@@ -143,7 +139,7 @@ void reduce_groups(const Reduction& reduction, const Reals& dst, const Reals& sr
 void reduce_all(ReduceType type, const Reals& dst, const Reals& src, const Reals& scratch,
                 const Lanes& lanes, Strides strides, bool gives_index, Call call) {
     using enum ReduceOrder;
-    check_reals(src, call);
+    src.check(call);
     if (lanes.repeats <= 0) return scalar_work("call", 1, call);
     const int64_t item_bytes = src.item_bytes;
     const Spread source(src.place, 8 * item_bytes, lanes, strides);

@@ -38,6 +38,10 @@ void emu::launch_statement() {
     ::emu::launcher(whole_argument(1), kernel)(tensor(0), tensor(1));
 }
 """)
+SETTING = """GlobalTensor<float> in, out;
+    in.SetGlobalBuffer((float*)x); out.SetGlobalBuffer((float*)y);
+    TPipe pipe; TBuf<> first, second; pipe.InitBuffer(first, 1024); pipe.InitBuffer(second, 1024);
+    auto a = first.Get<float>(), b = second.Get<float>();"""
 
 
 class Kernels:
@@ -73,6 +77,10 @@ class Kernels:
         request = [CHIP, ("task", "run"), ("trace", 10**6, 10**6), ("junk", 1)]
         request += [("auto_sync", auto_sync), ("argument", number), ("argument", cores), *lines]
         return child.ask(self.program, request, child.Allowance(cpu_s=20, idle_s=1))
+
+    def trace(self, number, *lines, **options):
+        tensors = [("tensor", name, 16384, 1, "") for name in "xy"]
+        return self.ask(number, *tensors, *lines, **options)
 
     def run(self, number, folder, x, y, *lines, **options):
         """Gives what `x` and `y` hold afterwards, and the reply."""

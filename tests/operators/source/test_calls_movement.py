@@ -113,6 +113,36 @@ def the_scalar_unit_reaches_both_memories(t):
     t.gm[i], t.dst[i] = t.a[j], t.gm[600 + j]
 
 
+for name in ("InitOutput", "InitGlobalMemory", "Fill"):
+
+    @bench.holds(
+        f"""TBuf<> rest;
+        rooms.pipe.InitBuffer(rest, TOTAL_UB_SIZE - 5 * Rooms::kBytes - $spare * 32);
+        {name}(gm, $count, b.GetValue(0))"""
+    )
+    def global_memory_is_filled_through_what_is_spare(t):
+        t.draw("spare", 1, 300)
+        t.call()
+        t.gm[: t.draw("count", 0, 2000)] = t.b[0]
+
+
+@bench.holds(
+    """T* local = (T*)dst.GetPhyAddr(); T* global = gm.GetPhyAddr();
+    DataCopyGM2UBImpl(local, global, {1, 1, 0, 0});
+    DataCopyPadGm2UBImpl(local + 8, global + $start, {1, 32, 0, 0, 0}, {});
+    PipeBarrier<PIPE_ALL>();
+    DataCopyUB2GMImpl(global + 100, local, {1, 2, 0, 0});
+    DataCopyPadUB2GMImpl(global + 200, local + 8, {1, 12, 0, 0, 0})""",
+    ["float"],
+    name="pointers",
+)
+def the_library_copies_through_pointers(t):
+    start = t.draw("start", 0, 50)
+    t.call()
+    t.dst[:8], t.dst[8:16] = t.gm[:8], t.gm[start : start + 8]
+    t.gm[100:116], t.gm[200:203] = t.dst[:16], t.dst[8:11]
+
+
 @bench.holds(in_forms("Copy(dst, a", UNARY, has_count=False), NUMBERS)
 def a_copy_follows_its_strides(t):
     lanes = Lanes(t, t.a.itemsize, (1, 2, 3))

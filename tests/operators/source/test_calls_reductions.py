@@ -123,6 +123,17 @@ for reader in ("GetAccVal<T>", "GetReduceRepeatSumSpr<T>"):
         t.dst[[0, 5]] = t.a[: t.draw("count", 1, 2000)].sum(dtype=float)
 
 
+@bench.holds(
+    """AscendCUtils::SetMask<T>($mask); WholeReduceSum<T, false>(dst, a, 0, 1, 1, 1, 8);
+    int64_t bits = GetAccVal(); dst.SetValue(1, *(float*)&bits)""",
+    ["float"],
+    name="registers",
+)
+def the_registers_can_be_used_directly(t):
+    start(t)
+    t.dst[:2] = t.a[: t.draw("mask", 1, 64)].sum()
+
+
 @bench.holds("WholeReduceSum(dst, a, 128, 1, 1, 1, 8)", ["half"], name="tree")
 def halves_are_summed_in_pairs_and_rounded_at_each_level(t):
     t.call()

@@ -42,10 +42,10 @@ struct Place {
 struct Registers {
     uint64_t mask[2] = {~0ull, ~0ull};  // The low word first. In counter mode, [0] is the count.
     bool is_counter_mode = false;
-    uint8_t compared[16] = {};  // The register of Compare and Select.
     float deq_scale = 1;
     float reduced = 0;          // The last reduction over all of its repeats,
     int64_t reduced_index = 0;  // and where it found that value.
+    uint16_t merged[4] = {};    // What the last MrgSort took from each list.
     void (*atomic)(uint8_t* target, const uint8_t* source, int64_t bytes) = nullptr;
     uint64_t taken_events[16] = {};  // A bit for each id, for each pair of pipes.
     void* pipe = nullptr;            // For GetTPipePtr.
@@ -70,6 +70,8 @@ Place place_buffer(int64_t address, int64_t bytes, Call);  // At an address of t
 Place next_buffer(int64_t bytes, Call);                    // After the pipe's last one.
 Place slot_buffer(Place room, Call);                       // The same for a part of another buffer.
 Place spare_ub(Call);                                      // All that follows the pipe's buffers.
+Place place_at(uint64_t pointer, Call);  // From GetPhyAddr, in whichever buffer it has reached.
+void check_bounds(const Place&, int64_t bytes, Call);
 int64_t buffers_end();  // Of the highest buffer that any core has placed so far.
 void release_buffers();
 
@@ -97,6 +99,7 @@ void set_flag(Pipe from, Pipe to, int id, Call);
 void wait_flag(Pipe from, Pipe to, int id, Call);
 void drain(Pipe waiting, Pipe drained, Call);  // Holds a pipe until another, or itself, is done.
 void sync_all(int64_t cores, Call);            // 0 for all that were launched.
+void pass_signal(const void* gm, bool raises, Call);  // Waits until it is the other way first.
 
 // Copies between global memory and UB
 
@@ -113,6 +116,7 @@ struct Padding {
 void check_bounds(const void* gm, int64_t bytes, Call);
 void load(const Place& to, const void* from, const Bursts&, const Padding&, Call);
 void store(void* to, const Place& from, const Bursts&, Call);
+void fill_global(void* to, const void* item, int64_t item_bytes, int64_t count, Call);
 
 // The scalar unit. These move data in every run.
 
@@ -158,7 +162,8 @@ struct Argument {
 void launch(int64_t block_dim, std::initializer_list<Argument>, void (*body)(void*), void* closure,
             Where);
 
-uint8_t* tensor(int number);  // In the kernel file's order. Null for an absent one.
+uint8_t* tensor(int number);       // In the kernel file's order. Null for an absent one.
+uint8_t* tensor_list(int number);  // A dynamic input or output, as ListTensorDesc reads it.
 uint8_t* system_workspace();
 uint8_t* tiling_data();
 void* allocate_scratch(size_t bytes);

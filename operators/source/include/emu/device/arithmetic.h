@@ -65,7 +65,6 @@ void axpy(const Form& form, const AscendC::LocalTensor<T>& dst, const AscendC::L
 }  // namespace emu
 
 // Defines both forms of a call. The body has their `form`.
-#define EMU_LIST(...) __VA_ARGS__
 #define EMU_FORMS(Name, types, item_bytes, Params, operands, ...)                         \
     template <EMU_LIST types, bool isSetMask = true>                                      \
     void Name(EMU_LIST operands, int32_t count, EMU_HERE) {                               \
@@ -182,4 +181,3 @@ void ShiftRight(const LocalTensor<T>& dst, const LocalTensor<T>& src, emu::Like<
 #undef EMU_NARROWING
 #undef EMU_UPDATING
 #undef EMU_FORMS
-#undef EMU_LIST

@@ -64,6 +64,14 @@ public:
 
 namespace AscendC {
 
+// A queue may be given one in place of its mask. It only saves the device some scalar work.
+struct TQueConfig {
+    bool nd2nz = false, nz2nd = false, scmBlockGroup = false;
+    uint32_t bufferLen = 0, bufferNumber = 0, consumerSize = 0;
+    TPosition consumer[8] = {};
+    bool enableStaticEvtId = false, enableLoopQueue = false;
+};
+
 // The count given to InitBuffer makes the double buffer. The depth only limits EnQue.
 template <TPosition from, TPosition to, int32_t depth, auto = 0>
 class TQueBind {
@@ -98,6 +106,7 @@ public:
         return whole<T>(
             emu::dequeue(queue_, nullptr, emu::emptier(source, target), {"DeQue", where}));
     }
+    void DeQue(EMU_HERE) { DeQue<uint8_t>(where); }
     template <typename T>
     void DeQue(LocalTensor<T>& tensor, EMU_HERE) {
         emu::dequeue(queue_, &tensor.place(), queue_.consumer, {"DeQue", where});

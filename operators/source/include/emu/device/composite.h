@@ -11,9 +11,16 @@ struct Ingredient {
     int times = 1;
 };
 
+// The scratch that a composite takes, in copies of an operand of 16 bits or of 32.
+struct Copies {
+    int of_half = 0, of_float = 0;
+};
+
+inline constexpr bool kInFloat = true;
+
 struct Recipe {
     std::initializer_list<Ingredient> instructions;
-    int scratch_copies = 0;    // Of the operand. With less room than that, it works piece by piece.
+    Copies scratch{};          // With less room than that, it works piece by piece.
     bool is_in_float = false;  // It casts a 16-bit operand to float first, and back last.
 };
 
@@ -55,20 +62,33 @@ void map_composite(const Recipe& recipe, Call call, int64_t count, const Scratch
 
 }  // namespace emu
 
-// Defines a function of one real `x`, with and without scratch and a count. The rest is its Recipe.
-#define EMU_FUNCTION(Name, expression, ...)                                                      \
-    template <typename T, bool isReuseSource = false, bool = false>                              \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const emu::Scratch& scratch, \
-              uint32_t count, EMU_HERE) {                                                        \
-        const auto function = [](float x) -> float { return expression; };                       \
-        emu::map_composite({__VA_ARGS__}, {#Name, where}, count, scratch, function, dst, src);   \
-    }                                                                                            \
-    template <typename T, bool isReuseSource = false, bool = false>                              \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count, EMU_HERE) {  \
-        Name<T>(dst, src, emu::Scratch(), count, where);                                         \
-    }                                                                                            \
-    template <typename T, bool isReuseSource = false>                                            \
-    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src,                              \
-              const emu::Scratch& scratch = {}, EMU_HERE) {                                      \
-        Name<T>(dst, src, scratch, src.GetSize(), where);                                        \
+// Defines a call with and without scratch and a count, which is by default the size of `sized`.
+// The body has `dst`, `scratch`, `count` and `call`.
+#define EMU_COMPOSITE(Name, operands, names, sized, ...)                                      \
+    template <typename T, bool isReuseSource = false, bool = false>                           \
+    void Name(const LocalTensor<T>& dst, EMU_LIST operands, const emu::Scratch& scratch,      \
+              uint32_t count, EMU_HERE) {                                                     \
+        const emu::Call call{#Name, where};                                                   \
+        __VA_ARGS__;                                                                          \
+    }                                                                                         \
+    template <typename T, bool isReuseSource = false, bool = false>                           \
+    void Name(const LocalTensor<T>& dst, EMU_LIST operands, uint32_t count, EMU_HERE) {       \
+        Name<T>(dst, EMU_LIST names, emu::Scratch(), count, where);                           \
+    }                                                                                         \
+    template <typename T, bool isReuseSource = false>                                         \
+    void Name(const LocalTensor<T>& dst, EMU_LIST operands, const emu::Scratch& scratch = {}, \
+              EMU_HERE) {                                                                     \
+        Name<T>(dst, EMU_LIST names, scratch, sized.GetSize(), where);                        \
     }
+
+// A function of a real `x`, or of `x` and `y`. The rest is its Recipe.
+#define EMU_FUNCTION(Name, expression, ...)                      \
+    EMU_COMPOSITE(Name, (const LocalTensor<T>& src), (src), src, \
+                  emu::map_composite(                            \
+                      {__VA_ARGS__}, call, count, scratch,       \
+                      [](float x) -> float { return expression; }, dst, src))
+#define EMU_FUNCTION_OF_TWO(Name, Type, expression, ...)                               \
+    EMU_COMPOSITE(Name, (const LocalTensor<T>& a, const LocalTensor<T>& b), (a, b), a, \
+                  emu::map_composite(                                                  \
+                      {__VA_ARGS__}, call, count, scratch,                             \
+                      [](Type x, Type y) { return expression; }, dst, a, b))

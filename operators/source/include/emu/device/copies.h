@@ -176,6 +176,23 @@ void DataCopyPad(const GlobalTensor<T>& dst, const LocalTensor<T>& src,
     emu::store_padded(dst, src, params, where);
 }
 
+// These fill global memory through the part of UB that the pipe has not handed out.
+
+template <typename T>
+void InitOutput(const GlobalTensor<T>& dst, uint32_t count, emu::Like<T> value = 0, EMU_HERE) {
+    emu::fill_global(dst.GetPhyAddr(), &value, sizeof value, count, {"InitOutput", where});
+}
+
+template <typename T>
+void InitGlobalMemory(const GlobalTensor<T>& dst, uint64_t count, emu::Like<T> value, EMU_HERE) {
+    emu::fill_global(dst.GetPhyAddr(), &value, sizeof value, count, {"InitGlobalMemory", where});
+}
+
+template <typename T>
+void Fill(const GlobalTensor<T>& dst, uint64_t count, emu::Like<T> value, EMU_HERE) {
+    emu::fill_global(dst.GetPhyAddr(), &value, sizeof value, count, {"Fill", where});
+}
+
 // Until SetAtomicNone, a store combines with what is in global memory.
 
 template <typename T>

@@ -25,3 +25,6 @@
 #define FORMAT_NCHW 0
 #define FORMAT_NHWC 1
 #define FORMAT_ND 2
+#define FORMAT_NC1HWC0 3
+#define FORMAT_NCDHW 30
+#define FORMAT_NDC1HWC0 32

@@ -6,12 +6,15 @@
 
 #include "emu/device/tensors.h"
 
+// Opens a list that a macro was given in parentheses.
+#define EMU_LIST(...) __VA_ARGS__
+
 namespace AscendC {
 
 struct UnaryRepeatParams {
     UnaryRepeatParams() = default;
     UnaryRepeatParams(uint16_t dst_block, uint16_t src_block, uint8_t dst_repeat,
-                      uint8_t src_repeat)
+                      uint8_t src_repeat, bool /*halfBlock*/ = false)
         : dstBlkStride(dst_block),
           srcBlkStride(src_block),
           dstRepStride(dst_repeat),

@@ -12,13 +12,17 @@ enum class ReduceOrder { ORDER_VALUE_INDEX, ORDER_INDEX_VALUE, ORDER_ONLY_VALUE,
 
 namespace emu {
 
-// A tensor of half or float, which is all that a reduction takes.
+// A tensor of half or float, which is all that a reduction or a sort takes.
 struct Reals {
     template <typename T>
     Reals(const AscendC::LocalTensor<T>& tensor)
         : place(tensor.place()),
           item_bytes(sizeof(T)),
           is_legal(AscendC::SupportType<T, half, float>()) {}
+
+    void check(Call call) const {
+        if (!is_legal) fail(Flaw::broken_rule, call.where, "%s takes half or float", call.name);
+    }
 
     Place place;
     int64_t item_bytes;
@@ -121,6 +125,9 @@ T GetAccVal(EMU_HERE) {
     emu::scalar_reads_result({"GetAccVal", where});
     return emu::core.registers->reduced;
 }
+
+// The register itself, whose low half is a float.
+inline int64_t GetAccVal(EMU_HERE) { return std::bit_cast<uint32_t>(GetAccVal<float>(where)); }
 
 template <typename T>
 T GetReduceRepeatSumSpr(EMU_HERE) {

@@ -53,6 +53,18 @@ inline void pipe_barrier(pipe_t pipe, EMU_HERE) {
         emu::drain(Pipe::scalar, each, call);
 }
 
+namespace emu {
+
+inline void signal_between_cores(const AscendC::GlobalTensor<int32_t>& signals,
+                                 const AscendC::LocalTensor<int32_t>& room, int64_t block,
+                                 int64_t event, bool raises, Call call) {
+    check_bounds(room.place(), kBlockBytes, call);
+    pipe_barrier(PIPE_ALL, call.where);
+    pass_signal(signals.GetPhyAddr((event * core.count + block) * kBlockBytes / 4), raises, call);
+}
+
+}  // namespace emu
+
 namespace AscendC {
 
 using TEventID = int8_t;
@@ -111,6 +123,40 @@ void SyncAll(const GlobalTensor<int32_t>& counters, const LocalTensor<int32_t>& 
     emu::check_bounds(counters.GetPhyAddr(), 4 * (last + 1), call);
     emu::scalar_access(room[last].place(), 4, emu::Access::write, call);
     emu::sync_all(cores, call);
+}
+
+// A signal from one core to another: a block of `signals` for each event and each core.
+
+template <bool isAIVOnly = true>
+void IBSet(const GlobalTensor<int32_t>& signals, const LocalTensor<int32_t>& room, int32_t block,
+           int32_t event, EMU_HERE) {
+    emu::signal_between_cores(signals, room, block, event, true, {"IBSet", where});
+}
+
+template <bool isAIVOnly = true>
+void IBWait(const GlobalTensor<int32_t>& signals, const LocalTensor<int32_t>& room, int32_t block,
+            int32_t event, EMU_HERE) {
+    emu::signal_between_cores(signals, room, block, event, false, {"IBWait", where});
+}
+
+// In mode 0 the two make a SyncAll, which takes place at the wait.
+template <uint8_t mode, pipe_t>
+void CrossCoreSetFlag(uint16_t, EMU_HERE) {
+    if (mode == 0) return emu::scalar_work("call", 1, {"CrossCoreSetFlag", where});
+    emu::fail(emu::Flaw::unsupported, where, "CrossCoreSetFlag is supported in mode 0, not %d",
+              mode);
+}
+
+template <uint8_t = 0, pipe_t = PIPE_S>
+void CrossCoreWaitFlag(uint16_t, EMU_HERE) {
+    emu::sync_all(0, {"CrossCoreWaitFlag", where});
+}
+
+enum class MemDsbT { ALL, DDR, UB, SEQ };
+
+template <MemDsbT>
+void DataSyncBarrier(EMU_HERE) {
+    pipe_barrier(PIPE_ALL, where);
 }
 
 }  // namespace AscendC

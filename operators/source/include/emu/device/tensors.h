@@ -3,6 +3,19 @@
 
 #include "emu/device/types.h"
 
+namespace emu {
+
+// The result of an operator on tensors, which is computed once it is assigned.
+template <typename Function>
+struct Pending {
+    Function compute_into;
+};
+
+template <typename Function>
+Pending(Function) -> Pending<Function>;
+
+}  // namespace emu
+
 namespace AscendC {
 
 enum class CacheMode {
@@ -78,6 +91,11 @@ public:
         : LocalTensor(
               emu::place_buffer(address, emu::bytes_of<T>(elements), {"LocalTensor", where}),
               emu::bytes_of<T>(elements), position) {}
+
+    template <typename Function>
+    void operator=(const emu::Pending<Function>& result) {
+        result.compute_into(*this);
+    }
 
     LocalTensor operator[](uint32_t offset) const {
         // An offset that went below 0 wraps round in the device's address too.

@@ -37,6 +37,7 @@ inline void check_task_type(bool has_cube_cores, EMU_HERE) {
 enum KernelMetaType {
     KERNEL_TYPE_AIV_ONLY,
     KERNEL_TYPE_MIX_AIV_1_0,
+    KERNEL_TYPE_MIX_VECTOR_CORE,
     KERNEL_TYPE_AIC_ONLY,
     KERNEL_TYPE_MIX_AIC_1_0,
     KERNEL_TYPE_MIX_AIC_1_1,

@@ -12,6 +12,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "emu/device/constants.h"
 #include "emu/machine.h"
 
 #define __aicore__
@@ -86,19 +87,6 @@ enum class TPosition {
 };
 using QuePosition = TPosition;
 enum class Hardware { GM, UB, L1, L0A, L0B, L0C };
-
-inline constexpr uint16_t ONE_BLK_SIZE = 32;
-inline constexpr uint16_t ONE_REPEAT_BYTE_SIZE = 256;
-inline constexpr uint8_t ONE_BYTE_BIT_SIZE = 8;
-inline constexpr uint8_t DEFAULT_BLK_NUM = 8;
-inline constexpr uint8_t DEFAULT_BLK_STRIDE = 1;
-inline constexpr uint8_t DEFAULT_REPEAT_STRIDE = 8;
-inline constexpr uint8_t HALF_DEFAULT_REPEAT_STRIDE = 4;
-inline constexpr uint8_t MAX_REPEAT_TIMES = 255;
-inline constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024;
-inline constexpr uint32_t TMP_UB_SIZE = 8 * 1024;
-inline constexpr uint32_t TMP_UB_OFFSET = TOTAL_UB_SIZE - TMP_UB_SIZE;
-inline constexpr uint64_t MASK_PLACEHOLDER = 0;
 
 template <typename A, typename B>
 using IsSameType = std::is_same<A, B>;
