@@ -42,7 +42,7 @@ FAULTS = {
     Flaw.MISALIGNED: {
         "Muls(a[1], b, 2.0f, 8)": f"Muls starts at byte 4 {BUFFER} is no multiple of 32",
         "DataCopyPad(out, a[3], {1, 4, 0, 0, 0})": "DataCopyPad starts at byte 12",
-        f"{WORDS} Duplicate(w, 2u, 8); Gather(a, a, w, 0, 8)": "an offset of 2, which is no multiple",
+        f"{WORDS} Duplicate(w, 2u, 8); Gather(a, a, w, 0, 8)": "is given an offset of 2",
     },
     Flaw.UB_FULL: {
         "TBuf<> c; pipe.InitBuffer(c, 194561)": "needs UB up to byte 196640, and there are 196608",

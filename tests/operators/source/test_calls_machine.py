@@ -138,12 +138,13 @@ def test_a_race_is_a_hazard_and_is_timed_as_if_it_waited():
     assert ("drain", VECTOR, MTE2) in {(s.kind, s.pipe, s.subject) for s in steps(reply)}
 
 
-BARE_READ = kernel("Duplicate(a, 1.0f, 8); Abs(b, a, 8); out.SetValue(0, b.GetValue(0))")
+BARE_READ = kernel("Abs(b, a, 8); out.SetValue(0, b.GetValue(0))")
 
 
-def test_the_compilers_own_synchronisation_can_be_turned_off():
-    assert kernels.trace(BARE_READ)["hazards"] == []
-    assert len(kernels.trace(BARE_READ, auto_sync=False)["hazards"]) == 2
+@pytest.mark.parametrize("number", [BARE_READ, kernel("Duplicate(a, 1.0f, 8); Abs(b, a, 8)")])
+def test_the_compilers_own_synchronisation_can_be_turned_off(number):
+    assert kernels.trace(number)["hazards"] == []
+    assert len(kernels.trace(number, auto_sync=False)["hazards"]) == 1
 
 
 def test_a_run_without_values_stops_where_it_would_need_them():
