@@ -69,6 +69,37 @@ void reduce_axis(Summary summary, bool keeps_rows, const Reals& dst, const Reals
     }
 }
 
+void running_sums(const Reals& dst, const Reals* last_row, const Reals& src, Matrix shape,
+                  bool is_along_rows, Call call) {
+    const auto [rows, columns, pitch] = shape;
+    const Operand from = all_rows(src, shape, call), to = all_rows(dst, shape, call);
+    // Each line is added to the next. Along rows, that takes a transposition there and back.
+    const auto [lines, length] =
+        is_along_rows ? std::pair(rows, columns) : std::pair(columns, rows);
+    const auto record_all = [&](const char* name) {
+        expand({{{name}}}, src.item_bytes, shape.rows * shape.pitch, to, {from}, {}, call);
+    };
+    record_all(is_along_rows ? "TransDataTo5HD" : "Copy");
+    expand({{{"Add", static_cast<int>(length - 1)}}}, sizeof(float), lines, to, {from}, {}, call);
+    if (is_along_rows) record_all("TransDataTo5HD");
+    if (last_row) {
+        expand({{{"Copy"}}}, src.item_bytes, columns, first_items(*last_row, columns), {to}, {},
+               call);
+    }
+    if (!core.has_values || !rows) return;
+
+    for (int64_t line = 0; line < lines; ++line) {
+        double sum = 0;
+        for (int64_t n = 0; n < length; ++n) {
+            const int64_t at = is_along_rows ? line * pitch + n : n * pitch + line;
+            set_value(dst, at, sum += value_at(src, at));
+        }
+    }
+    for (int64_t n = 0; last_row && n < columns; ++n) {
+        set_value(*last_row, n, value_at(dst, (rows - 1) * pitch + n));
+    }
+}
+
 void rms_norm(const Reals& dst, const Reals& src, const Reals& gamma, float epsilon, Matrix shape,
               const Scratch& scratch, Call call) {
     const auto [rows, columns, pitch] = shape;

@@ -133,6 +133,20 @@ def the_mask_register_lasts_until_it_is_reset(t):
     t.b[: lanes.width] = abs(t.b[: lanes.width])
 
 
+@bench.holds(
+    """using L = const LocalTensor<T>&;
+    void (*masked)(L, L, L, uint64_t, uint8_t, const BinaryRepeatParams&) = Sub;
+    void (*counted)(L, L, const T&, const int32_t&) = Muls<T>;
+    masked(dst, a, b, $mask, 1, {}); counted(a, a, 2, $count)""",
+    name="addresses",
+)
+def a_call_can_be_passed_to_a_function(t):
+    mask, count = t.draw("mask", 1, 64), t.draw("count", 1, 500)
+    t.call()
+    t.dst[:mask] = (t.a - t.b)[:mask]
+    t.a[:count] *= 2
+
+
 @bench.holds("SetMaskCount(); Abs(a, a, 3); Abs<T, false>(dst, b, MASK_PLACEHOLDER, 2, {})")
 def a_count_form_leaves_normal_mode_and_a_full_mask(t):
     t.call()

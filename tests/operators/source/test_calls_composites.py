@@ -124,6 +124,30 @@ def rows_are_scaled_by_their_root_mean_square(t):
     t.dst[at] = x / np.sqrt((x * x).mean(1, keepdims=True) + 0.25) * t.b[at[0]]
 
 
+for axis in (0, 1):
+
+    @bench.holds(
+        f"""static constexpr CumSumConfig config{{{axis}, false, true}};
+        CumSum<T, config>(dst, b, a, scratch, {{$rows, $pitch}})""",
+        ["float"],
+    )
+    def _(t, axis=axis):
+        rows, pitch = len(draw_matrix(t)), t.numbers["pitch"]
+        sums = t.a[: rows * pitch].reshape(rows, pitch).cumsum(axis, dtype=float)
+        t.dst[: sums.size], t.b[:pitch] = sums.ravel(), sums[-1]
+
+
+for name, sources in [("Select", "a, b(0)"), ("SelectWithBytesMask", "b(0), a")]:
+
+    @bench.holds(f"{name}(dst, {sources}, c, scratch, {{$rows, $columns, 96}})")
+    def a_byte_that_is_set_takes_the_second_source(t, has_scalar_first=sources[0] == "b"):
+        rows, columns = t.draw("rows", 1, 20), t.draw("columns", 1, 96)
+        t.c &= 1
+        t.call()
+        mask, count = t.c[: 96 * rows].reshape(rows, 96)[:, :columns].ravel(), rows * columns
+        t.dst[:count] = np.where(mask == has_scalar_first, t.a[:count], t.b[0])
+
+
 SOFTMAX_SHAPE = "struct { uint32_t srcM, srcK; } tiling{$rows, $pitch};"
 
 

@@ -20,6 +20,8 @@ FAULTS = {
         "Abs(a, b, 64, 2, {1, 1, 25, 8})": f"Abs writes bytes 0 to 1056 {BUFFER} has 1024",
         "Abs(a, b, 9, 1, {1, 32, 8, 8})": f"Abs reads bytes 0 to 1028 {BUFFER} has 1024",
         "a = a + b[8]": f"Add reads bytes 32 to 1056 {BUFFER} has 1024",
+        """using L = const LocalTensor<float>&; void (*f)(L, L, const int32_t&) = Exp;
+        f(a, b, 257)""": "Exp reads bytes 0 to 1028",
         "a.GetValue(256)": f"GetValue reads bytes 1024 to 1028 {BUFFER} has 1024",
         "Brcb(a, b, 5, {})": f"Brcb writes bytes 0 to 1280 {BUFFER} has 1024",
         "Tanh(a, b, 257)": f"Tanh reads bytes 0 to 1028 {BUFFER} has 1024",

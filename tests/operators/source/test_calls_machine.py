@@ -18,7 +18,7 @@ from tests.operators.source.bench import (
 )
 
 pytestmark = needs_compiler
-kernels = Kernels()
+kernels = Kernels('#include "op_kernel/math_util.h"\n#include "op_kernel/platform_util.h"')
 X = np.arange(4096, dtype=np.float32)
 
 
@@ -228,6 +228,26 @@ SURROUNDINGS = kernel("""
 def test_the_surroundings_are_those_of_a_vector_core(tmp_path):
     _, y, _ = kernels.run(SURROUNDINGS, tmp_path, X, X)
     assert y[:4].tolist() == [16 * 2**20, 0, 0, 4]
+
+
+VENDORS = kernel("""
+    struct Tiling { float first, second; };
+    GET_TILING_DATA_WITH_STRUCT(Tiling, copied, x + 8);
+    GET_TILING_DATA_MEMBER(Tiling, second, one, x);
+    GET_TILING_DATA_PTR_WITH_STRUCT(Tiling, pointer, x + 16);
+    const __tiling_data_ptr__ Tiling* tiling = pointer;
+    static constexpr TQueConfig config{.consumer = {TPosition::MAX}};
+    TQue<TPosition::VECIN, 1, &config> queue; pipe.InitBuffer(queue, 1, ONE_REPEAT_BYTE_SIZE);
+    constexpr int INT_MAX = 6, FLT_MAX = 7; PRELOAD(2);
+    int n = 0;
+    for (float v : {copied.second, one, tiling->first, 1.0f * INT_MAX * FLT_MAX}) out(n++) = v;
+    out(n++) = queue.AllocTensor<float>().GetSize() / AscendCUtils::GetC0Count(sizeof(float));
+    out(n++) = Ops::Base::CeilAlign(33u, Ops::Base::GetUbBlockSize())""")
+
+
+def test_the_idioms_of_the_vendors_kernels_build_and_run(tmp_path):
+    _, y, _ = kernels.run(VENDORS, tmp_path, X, X)
+    assert y[:6].tolist() == [3, 1, 4, 42, 8, 64]
 
 
 LISTED = kernel("""

@@ -65,6 +65,9 @@ void axpy(const Form& form, const AscendC::LocalTensor<T>& dst, const AscendC::L
 }  // namespace emu
 
 // Defines both forms of a call. The body has their `form`.
+//
+// A kernel may also take a call's address, where a last argument of ours would not fit. So each
+// form has a twin without it, which only an address can choose: no call deduces a return type.
 #define EMU_FORMS(Name, types, item_bytes, Params, operands, ...)                         \
     template <EMU_LIST types, bool isSetMask = true>                                      \
     void Name(EMU_LIST operands, int32_t count, EMU_HERE) {                               \
@@ -77,6 +80,17 @@ void axpy(const Form& form, const AscendC::LocalTensor<T>& dst, const AscendC::L
         const emu::Form form =                                                            \
             emu::mask_form({#Name, where}, item_bytes, mask, repeats, isSetMask, params); \
         __VA_ARGS__;                                                                      \
+    }                                                                                     \
+    template <EMU_LIST types, typename Void>                                              \
+    Void Name(EMU_LIST operands, const int32_t& count) {                                  \
+        const emu::Form form = emu::count_form({#Name, {}}, item_bytes, count);           \
+        __VA_ARGS__;                                                                      \
+    }                                                                                     \
+    template <EMU_LIST types, typename Void>                                              \
+    Void Name(EMU_LIST operands, uint64_t mask, uint8_t repeats, const Params& params) {  \
+        const emu::Form form =                                                            \
+            emu::mask_form({#Name, {}}, item_bytes, mask, repeats, true, params);         \
+        __VA_ARGS__;                                                                      \
     }
 
 // The expressions have the operands as `a` and `b`, and what `dst` held as `old`.
@@ -85,10 +99,10 @@ void axpy(const Form& form, const AscendC::LocalTensor<T>& dst, const AscendC::L
               (const LocalTensor<T>& dst, const LocalTensor<T>& src), \
               emu::unary(#Name, form, [](emu::Wide<T> a) { return expression; }, dst, src))
 
-#define EMU_WITH_SCALAR(Name, expression)                                                  \
-    EMU_FORMS(Name, (typename T), sizeof(T), UnaryRepeatParams,                            \
-              (const LocalTensor<T>& dst, const LocalTensor<T>& src, emu::Like<T> scalar), \
-              const emu::Wide<T> b = scalar;                                               \
+#define EMU_WITH_SCALAR(Name, expression)                                                         \
+    EMU_FORMS(Name, (typename T), sizeof(T), UnaryRepeatParams,                                   \
+              (const LocalTensor<T>& dst, const LocalTensor<T>& src, const emu::Like<T>& scalar), \
+              const emu::Wide<T> b = scalar;                                                      \
               emu::unary(#Name, form, [b](emu::Wide<T> a) { return expression; }, dst, src))
 
 #define EMU_BINARY(Name, priced_as, expression)                                                    \
@@ -158,7 +172,7 @@ EMU_UPDATING(MulAddDst, MulAddDst, (typename T, typename U), U, a * b + old)
 EMU_UPDATING(MulAddRelu, FusedMulAdd, (typename T), T, emu::larger(a * old + b, 0.0f))
 
 EMU_FORMS(Axpy, (typename T, typename U), sizeof(T), UnaryRepeatParams,
-          (const LocalTensor<T>& dst, const LocalTensor<U>& src, emu::Like<U> scalar),
+          (const LocalTensor<T>& dst, const LocalTensor<U>& src, const emu::Like<U>& scalar),
           emu::axpy(form, dst, src, scalar))
 // clang-format on
 

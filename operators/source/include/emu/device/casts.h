@@ -25,7 +25,7 @@ struct RealFormat {
 };
 
 template <typename T>
-inline constexpr RealFormat kFormat{24, -126, FLT_MAX};
+inline constexpr RealFormat kFormat{24, -126, std::numeric_limits<float>::max()};
 template <>
 inline constexpr RealFormat kFormat<half>{11, -14, 65504};
 template <>

@@ -24,6 +24,7 @@ inline constexpr uint64_t FULL_MASK = ~0ull, MASK_PLACEHOLDER = 0, MASK_PLACEHOL
 
 inline constexpr int32_t BLOCK_CUBE = 16, NCHW_CONV_ADDR_LIST_SIZE = 16;
 inline constexpr uint8_t MRG_SORT_ELEMENT_LEN = 4;
+inline constexpr uint32_t BRCB_BROADCAST_NUMBER = 8;
 inline constexpr uint32_t F32_INF = 0x7F800000, F32_NEG_INF = 0xFF800000, F32_NAN = 0x7FC00000;
 
 inline constexpr uint32_t TOTAL_UB_SIZE = 192 * 1024, TMP_UB_SIZE = 8 * 1024;

@@ -33,6 +33,7 @@ struct AscendCUtils {
     static void SetMask(uint64_t high, uint64_t low) {
         SetVectorMask<T>(high, low);
     }
+    static constexpr int32_t GetC0Count(int32_t item_bytes) { return ONE_BLK_SIZE / item_bytes; }
     static void ResetMask() { AscendC::ResetMask(); }
 };
 

@@ -1,4 +1,4 @@
-// Composites that work on the rows of a matrix: reductions along an axis, RmsNorm and SoftMax.
+// Composites that work on the rows of a matrix: sums along an axis, norms, and masks of bytes.
 #pragma once
 
 #include "emu/device/composite.h"
@@ -20,6 +20,22 @@ struct MeanParams {
     uint32_t outter = 1, inner = 0, n = 0;
 };
 
+struct CumSumInfo {
+    uint32_t outter = 0, inner = 0;
+};
+
+enum class CumSumAlgorithm { CUMSUM_ALGORITHM_LINEBYLINE, CUMSUM_ALGORITHM_SKLANSKY };
+
+struct CumSumConfig {
+    bool isLastAxis = true, isReuseSource = false, outputLastRow = false;
+    CumSumAlgorithm algorithm = CumSumAlgorithm::CUMSUM_ALGORITHM_LINEBYLINE;
+};
+inline constexpr CumSumConfig defaultCumSumConfig{true, false, true};
+
+struct SelectWithBytesMaskShapeInfo {
+    uint32_t firstAxis = 0, srcLastAxis = 0, maskLastAxis = 0;
+};
+
 struct SoftMaxShapeInfo {
     uint32_t srcM = 0, srcK = 0, oriSrcM = 0, oriSrcK = 0;
 };
@@ -35,6 +51,8 @@ struct Matrix {
 enum class Summary { sum, max, min, mean };
 
 void reduce_axis(Summary, bool keeps_rows, const Reals& dst, const Reals& src, Matrix, Call);
+void running_sums(const Reals& dst, const Reals* last_row, const Reals& src, Matrix,
+                  bool is_along_rows, Call);
 void rms_norm(const Reals& dst, const Reals& src, const Reals& gamma, float epsilon, Matrix,
               const Scratch&, Call);
 
@@ -49,6 +67,22 @@ void reduce_by_pattern(Summary summary, const AscendC::LocalTensor<T>& dst,
     const int64_t pitch = is_padded ? whole_blocks(shape[1] * sizeof(T)) / sizeof(T) : shape[1];
     reduce_axis(summary, std::is_same_v<Axes, AscendC::Pattern::Reduce::AR>, dst, src,
                 {shape[0], shape[1], pitch}, call);
+}
+
+// An element takes the scalar where its byte of the mask is set or, if not `when_set`, clear.
+template <typename T, typename U>
+void select_by_bytes(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTensor<T>& src,
+                     T scalar, bool when_set, const AscendC::LocalTensor<U>& mask,
+                     const Scratch& scratch, const AscendC::SelectWithBytesMaskShapeInfo& shape,
+                     Call call) {
+    const int64_t rows = shape.firstAxis, columns = shape.srcLastAxis, count = rows * columns;
+    check_range("a row's length", columns, 1, shape.maskLastAxis, call);
+    expand({{{"Cast"}, {"CompareScalar"}, {"Select"}}}, sizeof(T), count, first_of(dst, count),
+           {first_of(src, count), first_of(mask, rows * shape.maskLastAxis)}, scratch, call);
+    for (int64_t n = 0; core.has_values && n < count; ++n) {
+        const bool is_set = mask.data()[n / columns * shape.maskLastAxis + n % columns];
+        set_element(dst.data(), n, is_set == when_set ? scalar : element<T>(src.data(), n));
+    }
 }
 
 template <typename Tiling>
@@ -72,6 +106,21 @@ Matrix softmax_shape(const TilesSoftMax auto& tiling, const AscendC::SoftMaxShap
     void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, const emu::Scratch&,   \
               const uint32_t* shape, bool is_padded, EMU_HERE) {                           \
         Name<T, Axes>(dst, src, shape, is_padded, where);                                  \
+    }
+
+// Unlike a bit, a byte that is set takes the second source.
+#define EMU_BY_BYTES(Name)                                                                   \
+    template <typename T, typename U, bool isReuseMask = true>                               \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src, emu::Like<T> scalar,     \
+              const LocalTensor<U>& mask, const emu::Scratch& scratch,                       \
+              const SelectWithBytesMaskShapeInfo& shape, EMU_HERE) {                         \
+        emu::select_by_bytes(dst, src, scalar, true, mask, scratch, shape, {#Name, where});  \
+    }                                                                                        \
+    template <typename T, typename U, bool isReuseMask = true>                               \
+    void Name(const LocalTensor<T>& dst, emu::Like<T> scalar, const LocalTensor<T>& src,     \
+              const LocalTensor<U>& mask, const emu::Scratch& scratch,                       \
+              const SelectWithBytesMaskShapeInfo& shape, EMU_HERE) {                         \
+        emu::select_by_bytes(dst, src, scalar, false, mask, scratch, shape, {#Name, where}); \
     }
 
 namespace AscendC {
@@ -105,6 +154,24 @@ void Mean(const LocalTensor<T>& dst, const LocalTensor<T>& src, const emu::Scrat
           const MeanParams& params, EMU_HERE) {
     Mean(dst, src, params, where);
 }
+
+template <typename T, const CumSumConfig& config = defaultCumSumConfig>
+void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& lastRow, const LocalTensor<T>& src,
+            const CumSumInfo& shape, EMU_HERE) {
+    const emu::Reals last = lastRow;
+    emu::running_sums(dst, config.outputLastRow ? &last : nullptr, src,
+                      {shape.outter, shape.inner, shape.inner}, config.isLastAxis,
+                      {"CumSum", where});
+}
+
+template <typename T, const CumSumConfig& config = defaultCumSumConfig>
+void CumSum(const LocalTensor<T>& dst, const LocalTensor<T>& lastRow, const LocalTensor<T>& src,
+            const emu::Scratch&, const CumSumInfo& shape, EMU_HERE) {
+    CumSum<T, config>(dst, lastRow, src, shape, where);
+}
+
+EMU_BY_BYTES(Select)
+EMU_BY_BYTES(SelectWithBytesMask)
 
 // Of a tiling, these read only the shape.
 
@@ -154,3 +221,4 @@ void SoftMax(const LocalTensor<T>& dst, const LocalTensor<T>& src,
 }  // namespace AscendC
 
 #undef EMU_BY_PATTERN
+#undef EMU_BY_BYTES

@@ -18,6 +18,7 @@
 #undef assert
 #define assert(condition, ...) ASSERT(condition)
 #define KERNEL_LOG(...)
+#define PRELOAD(length)
 
 namespace emu {
 

@@ -26,8 +26,7 @@ inline void check_task_type(bool has_cube_cores, EMU_HERE) {
 #define GET_TILING_DATA(name, data) GET_TILING_DATA_WITH_STRUCT(EMU_TILING, name, data)
 #define GET_TILING_DATA_MEMBER(Struct, member, name, data) \
     auto name = ::emu::read_tiling<Struct>(data).member
-#define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, data) \
-    const Struct* name = reinterpret_cast<const Struct*>(data)
+#define GET_TILING_DATA_PTR_WITH_STRUCT(Struct, name, data) Struct* name = (Struct*)(data)
 #define REGISTER_TILING_DEFAULT(...)
 #define REGISTER_TILING_FOR_TILINGKEY(...)
 #define REGISTER_NONE_TILING

@@ -3,8 +3,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cfloat>
-#include <climits>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -23,6 +21,7 @@
 #define __gm__
 #define __ubuf__
 #define __kfc_workspace__
+#define __tiling_data_ptr__
 #define __BLOCK_LOCAL__
 #define __forceinline__ inline
 #define __schedmode__(mode)
@@ -83,7 +82,8 @@ enum class TPosition {
     VECIN,
     VECOUT,
     VECCALC,
-    LCM = VECCALC
+    LCM = VECCALC,
+    MAX,
 };
 using QuePosition = TPosition;
 enum class Hardware { GM, UB, L1, L0A, L0B, L0C };
