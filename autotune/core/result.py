@@ -7,6 +7,7 @@ from enum import IntEnum, auto
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
+from autotune.core.patch import Patch
 from autotune.core.problem import AnyTiling, Problem
 from autotune.core.settings import Settings
 from autotune.core.spelling import microseconds
@@ -48,6 +49,28 @@ class Sensitivity(NamedTuple):
     parameter: str
     pinned: bool
     """Whether a measurement on silicon pins it."""
+
+
+class Gain(NamedTuple):
+    changes: Mapping[str, tuple[Any, Any]]
+    """Each knob's old value, or None if it had none, and its new one."""
+    saved_us: float
+
+    def __str__(self) -> str:
+        if "template" in self.changes:
+            return "template {} -> {}, with its knobs".format(*self.changes["template"])
+        return ", ".join(
+            f"{name} {new}" if old is None else f"{name} {old} -> {new}"
+            for name, (old, new) in self.changes.items()
+        )
+
+
+class Rejections(NamedTuple):
+    """The settings of a kernel from source that were ruled out for one reason."""
+
+    reason: str
+    settings: int
+    example: str
 
 
 class _Study:
@@ -99,6 +122,9 @@ class Result:
     """Why there is no `heuristic`."""
     bound_us: float = 0
     """The problem's bandwidth bound, by the model that priced the trials."""
+    rejected: tuple[Rejections, ...] = ()
+    gains: tuple[Gain, ...] = ()
+    """Kept only for a kernel from source, which may not be at hand when they are shown."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bound_us", self.bound_us or self.problem.bound_us)
@@ -194,6 +220,8 @@ class Findings(Sequence[Result]):
 
     results: tuple[Result, ...]
     failed: tuple[Failure, ...] = ()
+    patches: tuple[Patch, ...] = field(default=(), kw_only=True)
+    """One for each kernel from source."""
 
     @staticmethod
     def of(found: Iterable[Result | Failure]) -> "Findings":
@@ -249,6 +277,17 @@ class Findings(Sequence[Result]):
     def basis(self) -> str:
         """ "predicted", "measured" or "measured and predicted"."""
         return " and ".join(sorted({result.basis for result in self.timed})) or Basis.PREDICTED
+
+    @property
+    def author(self) -> str:
+        """What a column or a legend calls today's tilings."""
+        authors = {result.problem.author for result in self.results} or {"vendor"}
+        return "baseline" if len(authors) > 1 else authors.pop()
+
+    @property
+    def whose(self) -> str:
+        owners = {result.problem.whose for result in self.results} or {"the vendor's"}
+        return "today's" if len(owners) > 1 else owners.pop()
 
     @property
     def total_us(self) -> tuple[float, float]:
