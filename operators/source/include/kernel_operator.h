@@ -27,8 +27,4 @@
 #include "emu/device/tiling.h"
 #include "emu/device/transposes.h"
 #include "emu/device/types.h"
-
-// The tilings of composite calls, which the host side fills.
-#if __has_include("kernel_tiling/kernel_tiling.h")
 #include "kernel_tiling/kernel_tiling.h"
-#endif

@@ -114,10 +114,7 @@ for statement, function, axis in [
         t.dst[: results.size] = results
 
 
-@bench.holds(
-    """struct { uint32_t bLength, sLength, hLength, originalHLength; }
-    tiling{1, $rows, $pitch, $columns}; RmsNorm(dst, a, b, T(0.25), tiling)"""
-)
+@bench.holds("RmsNorm(dst, a, b, T(0.25), {1, $rows, $pitch, $columns})")
 def rows_are_scaled_by_their_root_mean_square(t):
     at = draw_matrix(t)
     x = t.a[at].astype(float)
@@ -148,17 +145,14 @@ for name, sources in [("Select", "a, b(0)"), ("SelectWithBytesMask", "b(0), a")]
         t.dst[:count] = np.where(mask == has_scalar_first, t.a[:count], t.b[0])
 
 
-SOFTMAX_SHAPE = "struct { uint32_t srcM, srcK; } tiling{$rows, $pitch};"
-
-
-@bench.holds(f"{SOFTMAX_SHAPE} SoftMax(dst, a, tiling, {{$rows, $pitch, $rows, $columns}})")
+@bench.holds("SoftMax(dst, a, SoftMaxTiling{}, {$rows, $pitch, $rows, $columns})")
 def softmax_leaves_out_the_padding(t):
     at = draw_matrix(t)
     t.dst[at] = special.softmax(t.a[at].astype(float), axis=1)
 
 
 @bench.holds(
-    f"{SOFTMAX_SHAPE} SoftMax(scratch.ReinterpretCast<T>(), dst, b, a, tiling)", name="kept"
+    "SoftMax(scratch.ReinterpretCast<T>(), dst, b, a, SoftMaxTiling{$rows, $pitch})", name="SoftMax"
 )
 def the_sum_and_the_maximum_of_a_row_each_fill_a_block(t):
     rows, block = len(draw_matrix(t)), 32 // t.a.itemsize

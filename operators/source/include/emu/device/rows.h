@@ -3,6 +3,7 @@
 
 #include "emu/device/composite.h"
 #include "emu/device/reductions.h"
+#include "kernel_tiling/kernel_tiling.h"
 
 namespace AscendC {
 
@@ -85,10 +86,7 @@ void select_by_bytes(const AscendC::LocalTensor<T>& dst, const AscendC::LocalTen
     }
 }
 
-template <typename Tiling>
-concept TilesSoftMax = requires(Tiling tiling) { tiling.srcM; };
-
-Matrix softmax_shape(const TilesSoftMax auto& tiling, const AscendC::SoftMaxShapeInfo& shape) {
+inline Matrix softmax_shape(const SoftMaxTiling& tiling, const AscendC::SoftMaxShapeInfo& shape) {
     if (!shape.srcM || !shape.srcK) return {tiling.srcM, tiling.srcK, tiling.srcK};
     return {shape.srcM, shape.oriSrcK, shape.srcK};
 }
@@ -175,24 +173,25 @@ EMU_BY_BYTES(SelectWithBytesMask)
 
 // Of a tiling, these read only the shape.
 
-template <typename T, bool isBasicBlock = false, typename Tiling>
+template <typename T, bool isBasicBlock = false>
 void RmsNorm(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& gamma,
-             const emu::Scratch& scratch, emu::Like<T> epsilon, const Tiling& tiling, EMU_HERE) {
+             const emu::Scratch& scratch, emu::Like<T> epsilon, const RmsNormTiling& tiling,
+             EMU_HERE) {
     const emu::Matrix shape{tiling.bLength * tiling.sLength, tiling.originalHLength,
                             tiling.hLength};
     emu::rms_norm(dst, src, gamma, epsilon, shape, scratch, {"RmsNorm", where});
 }
 
-template <typename T, bool isBasicBlock = false, typename Tiling>
+template <typename T, bool isBasicBlock = false>
 void RmsNorm(const LocalTensor<T>& dst, const LocalTensor<T>& src, const LocalTensor<T>& gamma,
-             emu::Like<T> epsilon, const Tiling& tiling, EMU_HERE) {
+             emu::Like<T> epsilon, const RmsNormTiling& tiling, EMU_HERE) {
     RmsNorm(dst, src, gamma, emu::Scratch(), epsilon, tiling, where);
 }
 
 template <typename T, bool isReuseSource = false, bool isBasicBlock = false, typename U>
 void SoftMax(const LocalTensor<T>& dst, const LocalTensor<U>& sums, const LocalTensor<U>& maxima,
-             const LocalTensor<T>& src, const emu::Scratch& scratch,
-             const emu::TilesSoftMax auto& tiling, const SoftMaxShapeInfo& shape = {}, EMU_HERE) {
+             const LocalTensor<T>& src, const emu::Scratch& scratch, const SoftMaxTiling& tiling,
+             const SoftMaxShapeInfo& shape = {}, EMU_HERE) {
     const emu::Reals kept[] = {sums, maxima};
     emu::softmax(dst, kept, kept + 1, src, emu::softmax_shape(tiling, shape), scratch,
                  {"SoftMax", where});
@@ -200,21 +199,21 @@ void SoftMax(const LocalTensor<T>& dst, const LocalTensor<U>& sums, const LocalT
 
 template <typename T, bool isReuseSource = false, bool isBasicBlock = false, typename U>
 void SoftMax(const LocalTensor<T>& dst, const LocalTensor<U>& sums, const LocalTensor<U>& maxima,
-             const LocalTensor<T>& src, const emu::TilesSoftMax auto& tiling,
+             const LocalTensor<T>& src, const SoftMaxTiling& tiling,
              const SoftMaxShapeInfo& shape = {}, EMU_HERE) {
     SoftMax(dst, sums, maxima, src, emu::Scratch(), tiling, shape, where);
 }
 
 template <typename T, bool isReuseSource = false, bool isBasicBlock = false>
 void SoftMax(const LocalTensor<T>& dst, const LocalTensor<T>& src, const emu::Scratch& scratch,
-             const emu::TilesSoftMax auto& tiling, const SoftMaxShapeInfo& shape = {}, EMU_HERE) {
+             const SoftMaxTiling& tiling, const SoftMaxShapeInfo& shape = {}, EMU_HERE) {
     emu::softmax(dst, nullptr, nullptr, src, emu::softmax_shape(tiling, shape), scratch,
                  {"SoftMax", where});
 }
 
 template <typename T, bool isReuseSource = false, bool isBasicBlock = false>
-void SoftMax(const LocalTensor<T>& dst, const LocalTensor<T>& src,
-             const emu::TilesSoftMax auto& tiling, const SoftMaxShapeInfo& shape = {}, EMU_HERE) {
+void SoftMax(const LocalTensor<T>& dst, const LocalTensor<T>& src, const SoftMaxTiling& tiling,
+             const SoftMaxShapeInfo& shape = {}, EMU_HERE) {
     SoftMax(dst, src, emu::Scratch(), tiling, shape, where);
 }
 
