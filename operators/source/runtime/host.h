@@ -64,6 +64,8 @@ Json described(const Operator&);
 
 // host_call.cpp
 gert::ComputeNodeInfo requested_call(const Operator&);
+// The host was given a null pointer, which may explain a refusal or a crash that follows.
+void note_missing(const std::string& what);
 std::string missing_values_hint();
 
 // host_attributes.cpp

@@ -78,8 +78,23 @@ std::vector<Attribute> requested_attributes(const Operator& op) {
         for (const Attribute& attribute : op.definition->attributes) all.push_back(attribute);
     }
     const size_t declared_count = all.size();
+    const std::vector<Item> lines = items("attr");
+    // An attribute goes by its name. Those of other names fill the places left, in order.
+    std::vector<bool> is_named(declared_count + lines.size());
+    std::vector<Item> others;
+    for (const Item& line : lines) {
+        size_t index = 0;
+        while (index < declared_count && all[index].name != line.text(0)) ++index;
+        if (index == declared_count) {
+            others.push_back(line);
+        } else {
+            assign(all[index], line, true);
+            is_named[index] = true;
+        }
+    }
     size_t index = 0;
-    for (const Item& line : items("attr")) {
+    for (const Item& line : others) {
+        while (is_named[index]) ++index;
         if (index == all.size()) all.emplace_back();
         assign(all[index], line, index < declared_count);
         ++index;
@@ -154,7 +169,10 @@ const Attribute* RuntimeAttrs::find(size_t index, Where where) const {
     if (index >= attributes_.size()) return nullptr;
     const Attribute& attribute = attributes_[index];
     if (attribute.has_value) return &attribute;
-    if (!attribute.is_required) return nullptr;
+    if (!attribute.is_required) {
+        emu::host::note_missing("attribute '" + attribute.name + "', which has no default");
+        return nullptr;
+    }
     emu::fail(emu::Flaw::refused, where, "attribute '%s' has no default, so it needs a value",
               attribute.name.c_str());
 }

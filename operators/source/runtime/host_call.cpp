@@ -9,7 +9,7 @@
 namespace emu::host {
 namespace {
 
-const char* input_without_values = nullptr;
+std::string last_missing;
 
 // A request has no formats. It means the definition's plainest for this dtype and rank.
 ge::Format format_of(const Parameter* parameter, ge::DataType dtype, size_t rank) {
@@ -77,10 +77,10 @@ gert::ComputeNodeInfo requested_call(const Operator& op) {
             gert::RuntimeAttrs(requested_attributes(op))};
 }
 
+void note_missing(const std::string& what) { last_missing = what; }
+
 std::string missing_values_hint() {
-    if (!input_without_values) return "";
-    return std::string(" (the host reads the values of '") + input_without_values +
-           "', which were not given)";
+    return last_missing.empty() ? "" : " (the host reads " + last_missing + ")";
 }
 
 const gert::Tensor* Operands::tensor(size_t index) const {
@@ -99,6 +99,8 @@ const gert::AnchorInstanceInfo* Operands::position(size_t ir_index) const {
 }  // namespace emu::host
 
 const void* gert::Tensor::GetAddr() const {
-    if (!values_) emu::host::input_without_values = name_;
+    if (!values_) {
+        emu::host::note_missing(std::string("the values of '") + name_ + "', which were not given");
+    }
     return values_;
 }

@@ -179,6 +179,7 @@ TILING(Operands) {
                 bias ? bias->GetStorageShape()[0] : -1, context->GetComputeNodeInputNum(),
                 *axis->GetData<int32_t>());
 }
+TILING(Diagonal) { return note(context, *context->GetAttrs()->GetInt(0)); }
 TILING(Idle) { return ge::GRAPH_SUCCESS; }
 TILING(Printing) { return printf("no tiling for this\\n"), ge::GRAPH_FAILED; }
 
@@ -205,6 +206,10 @@ struct Attributes : OpDef {
     }
 };
 OP_ADD(Attributes);
+struct Diagonal : OpDef {
+    explicit Diagonal(const char* name) : OpDef(name) { Attr("offset").AttrType(OPTIONAL).Int(); }
+};
+OP_ADD(Diagonal);
 struct Operands : OpDef {
     explicit Operands(const char* name) : OpDef(name) {
         Input("parts").ParamType(DYNAMIC).DataTypeList({ge::DT_FLOAT, ge::DT_FLOAT16});
@@ -288,6 +293,16 @@ def test_attributes_of_every_kind_are_read(host):
     ]
     reply = host("Attributes", *(("attr", *value) for value in values))
     assert noted(reply) == [2**32 + 3, 3, 2, 0, 10, 3, 5, -1.5, 1]
+
+
+def test_attributes_go_by_name_and_else_by_position(host):
+    values = ("mode", "text", "no"), ("dim", "int", 6), ("scale", "float", 4), ("kept", "bool", 0)
+    reply = host("Attributes", *(("attr", *value) for value in values))
+    assert noted(reply) == [6, 6, 4, 0, 2, 2, -1, 0.25, 1]
+
+
+def test_an_optional_attribute_without_a_value_is_named_when_it_is_missed(host):
+    assert "reads attribute 'offset', which has no default" in str(rejection(host, "Diagonal"))
 
 
 def test_a_missing_or_mistyped_attribute_is_named(host):
