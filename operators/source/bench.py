@@ -83,9 +83,13 @@ class Bench:
         """Their own tiling or, if that is unsound, the nearest that is not."""
         return self._settled[1]
 
+    def as_it_stands(self) -> Attempt:
+        """With no search for a repair."""
+        return self._whole(self.launching(self.own_knobs), Manner())
+
     @cached_property
     def _settled(self) -> tuple[Attempt, Attempt | None]:
-        own = self._whole(self.launching(self.own_knobs), Manner())
+        own = self.as_it_stands()
         if not own.rejection:
             return own, own
         if own.rejection.flaw.is_fatal:

@@ -18,6 +18,7 @@ from operators.source.declaration import AttrValue, Port
 from operators.source.dtypes import DTYPES
 from operators.source.sources import Sources
 
+MAX_COPIES = 256
 MOST_CORES = 64
 """What `cores` is in a tensor's shape, where no chip is named."""
 
@@ -41,9 +42,8 @@ class SourceCase(Case):
             raise CaseError(
                 f"{declaration.name} takes a shape of {' x '.join(axes)}, not {list(self.shape)}"
             )
-        for port in declaration.ports:
-            if not port.is_absent:
-                check_shape(port.name, self.tensor(port).shape)
+        for port in self.members(*declaration.ports):
+            check_shape(port.name, self.tensor(port).shape)
 
     @property
     def attrs(self) -> dict[str, AttrValue]:
@@ -68,13 +68,25 @@ class SourceCase(Case):
             raise CaseError(f"{port.name} cannot be {dtype}; it can be {', '.join(DTYPES)}")
         return Tensor(port.name, shape, dtype)
 
+    def members(self, *ports: Port) -> list[Port]:
+        """One for each tensor that is there. A dynamic input or output is several."""
+        found = []
+        for port in (port for port in ports if not port.is_absent):
+            if port.copies is None:
+                found.append(port)
+            elif 1 <= (count := self.amount(port.copies)) <= MAX_COPIES:
+                found += [dataclasses.replace(port, name=f"{port.name}[{n}]") for n in range(count)]
+            else:
+                raise CaseError(f"{port.name} has {count} copies, outside 1 to {MAX_COPIES}")
+        return found
+
     @property
     def input_ports(self) -> list[Port]:
-        return [port for port in self.SOURCES.declaration.inputs if not port.is_absent]
+        return self.members(*self.SOURCES.declaration.inputs)
 
     @property
     def output_ports(self) -> list[Port]:
-        return [port for port in self.SOURCES.declaration.outputs if not port.is_absent]
+        return self.members(*self.SOURCES.declaration.outputs)
 
     @cached_property
     def inputs(self) -> tuple[Tensor, ...]:
@@ -100,9 +112,13 @@ class SourceCase(Case):
     def reference(self, inputs: tuple[Array, ...]) -> tuple[Array, ...]:
         if not (function := self.SOURCES.declaration.reference):
             raise CaseError("the kernel file names no reference")
-        given = {tensor.name: array for tensor, array in zip(self.inputs, inputs, strict=True)}
-        result = fills.called(self.SOURCES, function, {**self.names, **given}, inputs)
-        arrays = result if isinstance(result, tuple | list) else (result,)
+        declaration, left = self.SOURCES.declaration, iter(inputs)
+        given: dict[str, object] = {}
+        for port in declaration.inputs:
+            own = [next(left) for _ in self.members(port)]
+            given[port.name] = own if port.copies else next(iter(own), None)
+        result = fills.called(self.SOURCES, function, {**self.names, **given}, [*given.values()])
+        arrays = _flat(result)
         sizes = [math.prod(tensor.shape) for tensor in self.outputs]
         if [np.size(array) for array in arrays] != sizes:
             raise CaseError(
@@ -110,6 +126,11 @@ class SourceCase(Case):
                 f"{sizes} elements, not {[np.size(array) for array in arrays]}"
             )
         return tuple(np.reshape(a, t.shape) for a, t in zip(arrays, self.outputs, strict=True))
+
+
+def _flat(result: Any) -> list[Any]:
+    is_several = isinstance(result, tuple | list)
+    return [array for each in result for array in _flat(each)] if is_several else [result]
 
 
 _TYPES: Mapping[type, type] = {str: Verbatim}

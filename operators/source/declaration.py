@@ -25,7 +25,7 @@ _KEYS = (
     *("reference", "tolerance", "auto_sync", "time_limit_s"),
 )
 _TENSOR_KEYS = ("shape", "dtype", "fill", "absent", "copies", "partial")
-_TAKEN = {"shape", "dtype", "elements", "inputs", "outputs", "chip", "l2", "op", "name", "count"}
+TAKEN_NAMES = {"shape", "dtype", "elements", "inputs", "outputs", "chip", "l2", "op", "name", "count"}
 _KINDS = {str: "text", int: "a whole number", bool: "true or false", dict: "a table"}
 
 
@@ -173,7 +173,7 @@ def _check_whole(declaration: Declaration) -> None:
     axes, attrs = declaration.axes or (), [name for name, _ in declaration.attrs]
     _check_names("axes", axes)
     for name in attrs:
-        if name in _TAKEN:
+        if name in TAKEN_NAMES:
             raise CaseError(
                 f"an attribute cannot be called {name}: rename it, as only order counts"
             )

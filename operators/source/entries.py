@@ -19,6 +19,7 @@ class EntryPoint(NamedTuple):
     place: str
     parameters: tuple[str, ...]
     """Their names."""
+    types: tuple[str, ...]
     template_types: tuple[str, ...]
     """What each template parameter is, such as `typename` or `uint32_t`."""
 
@@ -30,15 +31,16 @@ def entry_points(files: Iterable[SourceFile]) -> dict[str, EntryPoint]:
             start = max(code.rfind(end, 0, match.start()) for end in ";{}") + 1
             head = re.sub(r"(?m)^\s*#.*", "", code[start : match.start()])
             template = _TEMPLATE.search(head)
-            types = (_type_and_name(each)[0] for each in split(template[1] if template else ""))
+            types = (type_and_name(each)[0] for each in split(template[1] if template else ""))
             listed = code[match.end() : end_of(code, match.end(), ")")]
-            names = tuple(_type_and_name(each)[1] for each in split(listed))
-            entry = EntryPoint(match[1], file.place(match.start()), names, tuple(types))
+            pairs = [type_and_name(each) for each in split(listed)]
+            names, kinds = tuple(name for _, name in pairs), tuple(kind for kind, _ in pairs)
+            entry = EntryPoint(match[1], file.place(match.start()), names, kinds, tuple(types))
             found.setdefault(entry.name, entry)
     return found
 
 
-def _type_and_name(parameter: str) -> tuple[str, str]:
+def type_and_name(parameter: str) -> tuple[str, str]:
     match = re.fullmatch(r"(.*?)\s*(\w*)\s*", parameter.partition("=")[0], re.S)
     assert match
     return (match[1], match[2]) if match[1] else (match[2], "")

@@ -3,6 +3,7 @@
 import re
 import struct
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
@@ -144,6 +145,14 @@ def _laid(sources: Sources, kind: str, depth: int = 0) -> tuple[Sequence[Slot], 
                 slots += [_moved(slot, label, end + n * size_bytes) for slot in inner]
         end, widest = end + size_bytes * (length or 1), max(widest, alignment)
     return slots, end + -end % widest, widest
+
+
+def struct_members(sources: Sources, name: str) -> list[tuple[str, str]]:
+    """Each one's type and name. None, unless it is a struct of plain members."""
+    with suppress(CaseError, KeyError):
+        members = _members(sources, *_struct_bodies(sources)[name])
+        return [(f"{kind}[]" if length else kind, member) for kind, member, length in members]
+    return []
 
 
 def _members(sources: Sources, file: SourceFile, body: str) -> Iterator[tuple[str, str, int]]:

@@ -62,11 +62,24 @@ def opening(chip: Chip, knobs: Mapping[str, int]) -> list[Line]:
 
 
 def tensor_lines(case: SourceCase, chip: Chip, paths: Paths) -> Iterator[Line]:
-    declaration = case.SOURCES.declaration
-    for port in declaration.ports:
-        size_bytes = -1 if port.is_absent else case.tensor(port, chip.cores).size_bytes
-        has_contents = port in declaration.inputs or bool(port.fill) or port.name in paths
-        yield "tensor", port.name, size_bytes, has_contents, paths.get(port.name, "")
+    declaration, number = case.SOURCES.declaration, 0
+    for position, port in enumerate(declaration.ports):
+        for member in case.members(port):
+            tensor, path = case.tensor(member, chip.cores), paths.get(member.name, "")
+            has_contents = position < len(declaration.inputs) or bool(port.fill or path)
+            yield "tensor", member.name, tensor.size_bytes, has_contents, path
+            yield from [("member", position, number, *tensor.shape)] * bool(port.copies)
+            number += 1
+
+
+def _addresses(case: SourceCase) -> list[str]:
+    """Of each tensor in the kernel file, as C++."""
+    found, number = [], 0
+    for position, port in enumerate(case.SOURCES.declaration.ports):
+        call = f"tensor_list({position})" if port.copies else f"tensor({number})"
+        found.append("nullptr" if port.is_absent else f"::emu::{call}")
+        number += len(case.members(port))
+    return found
 
 
 def _allowance(case: SourceCase) -> Allowance:
@@ -156,10 +169,10 @@ def _variables(case: SourceCase) -> tuple[str, list[float]]:
         kind = "float" if any(type(each) is float for each in value) else "int64_t"
         return f"std::vector<{kind}> {name}{{{', '.join(f'{kind}({read(n)})' for n in value)}}};"
 
-    tensors = {port.name: n for n, port in enumerate(sources.declaration.ports)}
+    tensors = dict(zip((p.name for p in sources.declaration.ports), _addresses(case), strict=True))
     told = {"cores": ("uint32_t", "vector_cores"), "ub_bytes": ("uint64_t", "ub_bytes")}
     lines = [
-        *(f"uint8_t* {name} = ::emu::tensor({number});" for name, number in tensors.items()),
+        *(f"uint8_t* {name} = {address};" for name, address in tensors.items()),
         *(declared(name, value) for name, value in case.names.items() if name in used),
         *(
             f'const {kind} {name} = ::emu::told_{call}("{name}", {{}});'
@@ -180,7 +193,8 @@ def host_lines(case: SourceCase, paths: Paths) -> Iterator[Line]:
         if port.is_absent:
             return port.name, 0, 0, ""
         tensor = case.tensor(port)
-        return port.name, 1, DTYPES[tensor.dtype].code, paths.get(port.name, ""), *tensor.shape
+        copies = len(case.members(port))
+        return port.name, copies, DTYPES[tensor.dtype].code, paths.get(port.name, ""), *tensor.shape
 
     yield from (("input", *described(port)) for port in declaration.inputs)
     yield from (("output", *described(port)) for port in declaration.outputs)
@@ -266,10 +280,8 @@ def _macro_structs(reply: Reply) -> str:
 
 
 def _framework_statement(case: SourceCase, entry: EntryPoint, reply: Reply) -> str:
-    declaration = case.SOURCES.declaration
-    count = len(declaration.inputs + declaration.outputs)
-    addresses = [f"::emu::tensor({n})" for n in range(count)]
-    addresses += ["::AscendC::GetUserWorkspace(nullptr)"] * (len(entry.parameters) - count - 1)
+    addresses = _addresses(case)
+    addresses += ["::AscendC::GetUserWorkspace(nullptr)"] * (len(entry.parameters) - len(addresses) - 1)
     listed = ", ".join(f"::emu::Address{{{each}}}" for each in (*addresses, "::emu::tiling_data()"))
     values = reply["template_arguments"] or []
     if len(values) < len(entry.template_types):

@@ -98,8 +98,8 @@ def zeros(case: SourceCase, names: Collection[str]) -> Contents:
 
 def _filled(case: SourceCase) -> list[Port]:
     declaration = case.SOURCES.declaration
-    others = (p for p in declaration.outputs + declaration.workspace if p.fill and not p.is_absent)
-    return [*case.input_ports, *others]
+    others = case.members(*declaration.outputs, *declaration.workspace)
+    return [*case.input_ports, *(port for port in others if port.fill)]
 
 
 def _contents(case: SourceCase, chip: Chip, ports: Sequence[Port], is_positive: bool) -> Contents:

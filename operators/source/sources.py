@@ -108,7 +108,6 @@ def load(path: Path) -> Sources:
 
 
 def _load(path: Path) -> Sources:
-    folder = path.parent
     if path.suffix in (".cpp", ".cc", ".asc", ".h"):
         raise CaseError("this is source; give the kernel file, a TOML file that names it")
     if path.stat().st_size > MAX_FILE_BYTES:
@@ -117,6 +116,12 @@ def _load(path: Path) -> Sources:
         text = path.read_bytes().decode("utf-8")
     except UnicodeDecodeError:
         raise CaseError("it is not UTF-8 text: save it as UTF-8") from None
+    return from_text(path, text)
+
+
+def from_text(path: Path, text: str) -> Sources:
+    """As if the kernel file at this path held the text."""
+    folder = path.parent
     name = re.sub(r"[^\w.-]", "_", folder.name if path.name == DEFAULT_NAME else path.stem)
     declaration = declared(text.removeprefix("\ufeff"), name)
     for each in declaration.include:

@@ -1,0 +1,1 @@
+"""Writes a first kernel file from an operator's folder."""
