@@ -12,7 +12,8 @@ from cost_models.errors import AutotuneError
 def init(
     folder: Annotated[Path, Argument(help="An operator's folder, such as one with op_kernel.")],
     source: Annotated[
-        Path | None, Option(metavar="FILE", help="Its kernel's file, from that folder, if it has several.")
+        Path | None,
+        Option(metavar="FILE", help="Its kernel's file, from that folder, if it has several."),
     ] = None,
     entry: Annotated[str | None, Option(metavar="NAME", help="Its __global__ function.")] = None,
     out: Annotated[
@@ -35,7 +36,12 @@ def init(
     write_whole(path, attempt.draft.text)
     print(f"Wrote {path}.")
     if guesses := attempt.draft.guesses:
-        print("Check these guesses, which it marks:", *(f"  {guess}" for guess in guesses), sep="\n")
+        print(
+            "Check these guesses, which it marks:", *(f"  {guess}" for guess in guesses), sep="\n"
+        )
     case = f"--shape {spelled('shape', attempt.shape)} --dtype {attempt.dtype}"
-    print(f"With {case}, " + (f"it needs an edit: {attempt.trouble}" if attempt.trouble else "it runs."))
+    print(
+        f"With {case}, "
+        + (f"it needs an edit: {attempt.trouble}" if attempt.trouble else "it runs.")
+    )
     print(f"Next: autotune tune --kernel {shlex.quote(str(path))} {case}")

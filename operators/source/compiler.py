@@ -45,7 +45,15 @@ def program(files: Mapping[str, str], units: Sequence[str], runtime: str, *flags
             options = *_FLAGS, *_USERS_FLAGS, *flags, "-c", "-xc++"
             list(pool.map(lambda unit: _run(folder, *options, unit, "-o", f"{unit}.o"), units))
             objects = *(f"{unit}.o" for unit in units), str(ours.result())
-        _run(folder, "-no-pie", "-Wl,--gc-sections", *objects, "-o", "built")
+        link = "-no-pie", "-Wl,--gc-sections", *objects, "-o", "built"
+        try:
+            _run(folder, *link, *["-Wl,--no-demangle"] * (runtime == "host"))
+        except BuildFailed as failure:
+            # A host for several chips names functions that it never calls on this one.
+            missing = sorted(set(re.findall(r"undefined reference to `(\w+)'", str(failure))))
+            if runtime != "host" or not missing:
+                raise
+            _run(folder, *link, *(f"-Wl,--defsym={name}=emu_missing_function" for name in missing))
 
     return _cached([files, units, runtime, flags], build)
 

@@ -25,7 +25,18 @@ _KEYS = (
     *("reference", "tolerance", "auto_sync", "time_limit_s"),
 )
 _TENSOR_KEYS = ("shape", "dtype", "fill", "absent", "copies", "partial")
-TAKEN_NAMES = {"shape", "dtype", "elements", "inputs", "outputs", "chip", "l2", "op", "name", "count"}
+TAKEN_NAMES = {
+    "shape",
+    "dtype",
+    "elements",
+    "inputs",
+    "outputs",
+    "chip",
+    "l2",
+    "op",
+    "name",
+    "count",
+}
 _KINDS = {str: "text", int: "a whole number", bool: "true or false", dict: "a table"}
 
 

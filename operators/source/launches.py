@@ -113,9 +113,13 @@ def _dtype_macros(case: SourceCase, *namings: Sequence[str]) -> dict[str, str]:
     return macros if "##" in code else {n: v for n, v in macros.items() if n in code}
 
 
-def _defining(macros: Mapping[str, object]) -> str:
+def _defining(case: SourceCase, macros: Mapping[str, object]) -> str:
     lines = (f"#ifndef {name}\n#define {name} {value}\n#endif\n" for name, value in macros.items())
-    return '#include "emu/device/dtypes.h"\n#include "kernel_operator.h"\n' + "".join(lines)
+    # As macros, the names of dtypes would break a header that the kernel shares with its host.
+    code = "\n".join(file.code for file in case.SOURCES.kernel_files)
+    is_named = re.search(r"(?<![\w:])(DT|FORMAT)_[A-Z]", code) and "ge::DT_" not in code
+    headers = ["emu/device/dtypes.h"] * bool(is_named) + ["kernel_operator.h"]
+    return "".join(f'#include "{header}"\n' for header in headers) + "".join(lines)
 
 
 # A direct launch
@@ -138,7 +142,7 @@ def _by_statement(
     }
     plain = sources.statement.edited(as_plain_cpp(sources.statement))
     statement = programs.line_mark(plain.name) + plain.text + "\n"
-    wrapping = Wrapping(_defining(macros), variables + statement)
+    wrapping = Wrapping(_defining(case, macros), variables + statement)
     request: list[Line] = [("argument", each) for each in arguments]
     request += [("data", given.to_bytes()), ("block_dim", given.block_dim)] if given else []
     lines = *opening(chip, knobs), *_WITHOUT_RUNNING, *tensor_lines(case, chip, paths), *request
@@ -226,7 +230,9 @@ def _by_host(
     name = _struct_name(case, reply)
     defined = [each["name"] for part in ("inputs", "outputs") for each in definition.get(part, ())]
     macros = {**_dtype_macros(case, entry.parameters, defined), "TILING_KEY_VAR": f"{key}UL"}
-    before = _defining(macros | {"EMU_TILING": name} if name else macros) + _macro_structs(reply)
+    before = _defining(case, macros | {"EMU_TILING": name} if name else macros) + _macro_structs(
+        reply
+    )
     struct = _handed_over(case, knobs, reply, host_slots(sources, reply, reply["struct"] or name))
     block_dim, workspace_bytes = reply["block_dim"], reply["workspace_bytes"]
     # Many hosts ask only for their own part, and the framework's is there all the same.
@@ -281,7 +287,9 @@ def _macro_structs(reply: Reply) -> str:
 
 def _framework_statement(case: SourceCase, entry: EntryPoint, reply: Reply) -> str:
     addresses = _addresses(case)
-    addresses += ["::AscendC::GetUserWorkspace(nullptr)"] * (len(entry.parameters) - len(addresses) - 1)
+    addresses += ["::AscendC::GetUserWorkspace(nullptr)"] * (
+        len(entry.parameters) - len(addresses) - 1
+    )
     listed = ", ".join(f"::emu::Address{{{each}}}" for each in (*addresses, "::emu::tiling_data()"))
     values = reply["template_arguments"] or []
     if len(values) < len(entry.template_types):

@@ -57,7 +57,9 @@ def _launcher(sources: Sources, entry: EntryPoint) -> tuple[str | None, list[tup
         for launch in re.finditer(rf"\b{entry.name}\s*(<[^;]*?>)?\s*<<<", code):
             at = launch.start()
             while (at := opening_of(code, at, "{}")) > 0:
-                head = re.search(r"\b(?:void|int\w*)\s+(\w+)\s*\(([^(){}]*)\)\s*$", code[max(at - 2000, 0) : at])
+                head = re.search(
+                    r"\b(?:void|int\w*)\s+(\w+)\s*\(([^(){}]*)\)\s*$", code[max(at - 2000, 0) : at]
+                )
                 if head and head[1] != "main" and _ADDRESS.search(head[2]):
                     spaces = _namespaces(code, at)
                     return spaces + head[1], list(map(type_and_name, split(head[2])))
@@ -79,14 +81,18 @@ def _argument(draft: Draft, sources: Sources, kind: str, name: str) -> tuple[Dra
     if _ADDRESS.search(kind):
         cast = "" if re.search(r"uint8_t|GM_ADDR|void", kind) else f"({plain})"
         if "workspace" in name.lower():
-            return draft.with_("workspace", {name: Stated({"shape": [2**24], "dtype": "uint8"}, _UNKNOWN)}), cast + name
+            return draft.with_(
+                "workspace", {name: Stated({"shape": [2**24], "dtype": "uint8"}, _UNKNOWN)}
+            ), cast + name
         guess = "this is a tiling: build it in the launch statement" * ("tiling" in name.lower())
         return draft.with_("inputs", {name: Stated({}, guess)}), cast + name
     if members := struct_members(sources, plain):
         values = []
         for member_kind, member in members:
             draft, value = _argument(draft, sources, member_kind, member)
-            values.append(f"{member_kind.strip()}({value})" if member_kind.strip() in SCALAR_TYPES else value)
+            values.append(
+                f"{member_kind.strip()}({value})" if member_kind.strip() in SCALAR_TYPES else value
+            )
         return draft, f"{kind.replace('const', '').strip('& ')}{{{', '.join(values)}}}"
     if plain not in SCALAR_TYPES:
         return draft, "{}"
@@ -95,8 +101,8 @@ def _argument(draft: Draft, sources: Sources, kind: str, name: str) -> tuple[Dra
         if re.fullmatch(pattern, name.strip("_"), re.I):
             return draft, meaning
     name += "_" * (name in TAKEN_NAMES)
-    value = False if letter == "?" else 1.0 if letter in "efd" else 1
-    return draft.with_("attrs", {name: Stated(value, _UNKNOWN)}), name
+    default = False if letter == "?" else 1.0 if letter in "efd" else 1
+    return draft.with_("attrs", {name: Stated(default, _UNKNOWN)}), name
 
 
 def _template_arguments(entry: EntryPoint) -> str:
@@ -108,7 +114,9 @@ def _template_arguments(entry: EntryPoint) -> str:
 def _dtypes(sources: Sources, entry: EntryPoint) -> dict[str, Stated]:
     code = "\n".join(file.code for file in sources.kernel_files)
     names = {dtype.cpp: name for name, dtype in DTYPES.items()}
-    used = Counter(names[kind] for kind in re.findall(r"GlobalTensor\s*<\s*(\w+)", code) if kind in names)
+    used = Counter(
+        names[kind] for kind in re.findall(r"GlobalTensor\s*<\s*(\w+)", code) if kind in names
+    )
     if entry.template_types or not used:
         return {}
     return {"dtypes": Stated([used.most_common(1)[0][0]], "that of most of its GlobalTensors")}

@@ -47,7 +47,9 @@ def kernel_in(folder: Path) -> Path:
         raise CaseError(f"no .cpp or .asc file in {folder} has a __global__ function for a 910B")
     if found[1:]:
         named = ", ".join(str(path.relative_to(folder)) for path in found[:_MOST_NAMED])
-        raise CaseError(f"{folder} has {len(found)} kernels: choose one with --source, such as {named}")
+        raise CaseError(
+            f"{folder} has {len(found)} kernels: choose one with --source, such as {named}"
+        )
     return found[0]
 
 
@@ -66,8 +68,12 @@ def hosts_of(kernel: Path) -> list[Path]:
         if path.suffix in _SOURCES and path != kernel and _is_host(path)
     ]
     # One project may hold several operators, and each has files of its own name.
-    others = [path.stem for path in kernel.parent.glob("*.cpp") if not path.stem.startswith(kernel.stem)]
-    longer = [p.stem for p in kernel.parent.glob(f"{kernel.stem}_*.cpp") if (beside / p.name).exists()]
+    others = [
+        path.stem for path in kernel.parent.glob("*.cpp") if not path.stem.startswith(kernel.stem)
+    ]
+    longer = [
+        p.stem for p in kernel.parent.glob(f"{kernel.stem}_*.cpp") if (beside / p.name).exists()
+    ]
     own = [p for p in found if p.stem.startswith(kernel.stem) and not p.stem.startswith((*longer,))]
     found = own if own and (others or longer) else found
     if found and not any(_REGISTERS_TILING.search(_code(path)) for path in found):
@@ -75,9 +81,25 @@ def hosts_of(kernel: Path) -> list[Path]:
     return found if any("TilingContext" in _code(path) for path in found) else []
 
 
+def with_their_definitions(
+    folder: Path, hosts: Sequence[Path], include: Sequence[Path]
+) -> list[Path]:
+    """A tiling header of another operator, or of a shared library, brings the .cpp beside it."""
+    files = {(folder / name).resolve() for name in texts.gather(folder, hosts, include)}
+    beside = (path.with_suffix(".cpp") for path in sorted(files) if "op_host" in path.parts)
+    more = [
+        p
+        for p in beside
+        if p.is_file() and p not in files and not any(map(_NOT_OURS.fullmatch, p.parts[-3:]))
+    ]
+    return [*hosts, *more]
+
+
 def _is_host(path: Path) -> bool:
     is_other_layer = re.search(r"\b(at::Tensor|aclOpExecutor|__global__)\b", _code(path))
-    return not (is_other_layer or path.stem.startswith(("aclnn_", "test_")) or "arch35" in path.stem)
+    return not (
+        is_other_layer or path.stem.startswith(("aclnn_", "test_")) or "arch35" in path.stem
+    )
 
 
 def _code(path: Path) -> str:
@@ -89,7 +111,11 @@ def _borrowed_tilings(home: Path) -> list[Path]:
     lists = (path for path in (home, home / "op_host") if (path / "CMakeLists.txt").is_file())
     build = " ".join((path / "CMakeLists.txt").read_text(errors="replace") for path in lists)
     names = " ".join(re.findall(r"DEPENDENCIES\s+([a-z0-9_\s]+)", build)).split()
-    return [path for name in names for path in sorted(home.parent.parent.glob(f"*/{name}/op_host/*tiling*.cpp"))]
+    return [
+        path
+        for name in names
+        for path in sorted(home.parent.parent.glob(f"*/{name}/op_host/*tiling*.cpp"))
+    ]
 
 
 def include_folders(folder: Path, roots: Sequence[Path]) -> list[Path]:
@@ -102,13 +128,21 @@ def include_folders(folder: Path, roots: Sequence[Path]) -> list[Path]:
         name, file = missing[0]
         tried.add(name)
         includer, parts = (folder / file.name).resolve(), Path(name).parts
-        fitting = (p for p in _index(_checkout(folder)).get(parts[-1], ()) if p.parts[-len(parts) :] == parts)
-        if found := max(fitting, key=lambda path: _nearness(path, includer, roots[0]), default=None):
+        fitting = (
+            p
+            for p in _index(_checkout(folder)).get(parts[-1], ())
+            if p.parts[-len(parts) :] == parts
+        )
+        if found := max(
+            fitting, key=lambda path: _nearness(path, includer, roots[0]), default=None
+        ):
             include.append(found.parents[len(parts) - 1])
     return list(dict.fromkeys(include))
 
 
-def _missing(folder: Path, roots: Sequence[Path], include: Sequence[Path]) -> Iterator[tuple[str, SourceFile]]:
+def _missing(
+    folder: Path, roots: Sequence[Path], include: Sequence[Path]
+) -> Iterator[tuple[str, SourceFile]]:
     for file in texts.gather(folder, roots, include).values():
         for _, _, written in file.includes():
             is_found = written in dict(file.found) or (HEADERS / written[1:-1]).is_file()

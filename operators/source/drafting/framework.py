@@ -49,7 +49,8 @@ def framework_draft(draft: Draft, path: Path, entry: EntryPoint) -> Tried:
         draft = _from_parameters(draft.without("inputs", "x"), entry)
         return Tried(draft, PROBES[0], "float32", None, str(error))
     draft = draft.without("inputs", "x")
-    if not definition["inputs"] + definition["outputs"]:
+    if not (definition and definition["inputs"] + definition["outputs"]):
+        definition = {"inputs": []}
         draft = _from_parameters(draft, entry)
     else:
         draft = _with_attributes(_with_tensors(draft, definition), definition)
@@ -66,7 +67,9 @@ def _ask(sources: Sources, *lines: Line) -> Reply:
 
 
 def _from_parameters(draft: Draft, entry: EntryPoint) -> Draft:
-    *inputs, output = [name or f"tensor{n}" for n, name in enumerate(entry.parameters[:-2])] or ["y"]
+    *inputs, output = [name or f"tensor{n}" for n, name in enumerate(entry.parameters[:-2])] or [
+        "y"
+    ]
     stated = Stated({}, "from the kernel's parameters, with no operator definition to go by")
     return draft.with_("inputs", dict.fromkeys(inputs, stated)).with_("outputs", {output: stated})
 
@@ -104,7 +107,11 @@ def _with_tensors(draft: Draft, definition: Reply) -> Draft:
 
 def _with_attributes(draft: Draft, definition: Reply) -> Draft:
     for attribute in definition["attrs"]:
-        name, kind, value = re.sub(r"\W", "_", attribute["name"]), attribute["kind"], attribute["default"]
+        name, kind, value = (
+            re.sub(r"\W", "_", attribute["name"]),
+            attribute["kind"],
+            attribute["default"],
+        )
         guess = "the definition has no default" if value is None else ""
         if value is None:
             value = -1 if kind == "int" and re.search("dim|axis", name) else _REQUIRED.get(kind, 0)
@@ -116,13 +123,17 @@ def _with_attributes(draft: Draft, definition: Reply) -> Draft:
 
 
 def _variants(draft: Draft, definition: Reply) -> list[Draft]:
-    """A definition has no shapes: with those that names suggest or not, and optional inputs or not."""
+    """With the shapes that names suggest or without, and with optional inputs or without."""
     named = draft
     for name in list(draft.parts["inputs"])[1:]:
         for pattern, shape in _BY_NAME:
             if re.fullmatch(pattern, name, re.I):
                 named = named.revised("inputs", name, "its shape, from its name", shape=shape)
-    optional = [n for n, p in zip(draft.parts["inputs"], definition["inputs"], strict=False) if p["kind"] == "optional"]
+    optional = [
+        n
+        for n, p in zip(draft.parts["inputs"], definition["inputs"], strict=False)
+        if p["kind"] == "optional"
+    ]
     found = []
     for variant, is_absent in product((named, draft), (True, False)):
         for name in optional * is_absent:
@@ -136,8 +147,12 @@ def _with_inferred_outputs(draft: Draft, path: Path, shape: Shape) -> Draft:
     probes = [shape, tuple(n * k for n, k in zip(shape, (3, 5, 7, 11), strict=False)), (14, *shape)]
     inferred = dict(_inferences(draft, path, probes))
     for n, name in enumerate(draft.parts.get("outputs", ())):
-        seen = {probe: tuple(shapes[n]) for probe, shapes in inferred.items() if _is_known(shapes[n:])}
-        lengths = _formula(seen) or _formula({p: s for p, s in seen.items() if len(p) == len(shape)})
+        seen = {
+            probe: tuple(shapes[n]) for probe, shapes in inferred.items() if _is_known(shapes[n:])
+        }
+        lengths = _formula(seen) or _formula(
+            {p: s for p, s in seen.items() if len(p) == len(shape)}
+        )
         if name in draft.parts["inputs"]:
             draft = draft.with_("outputs", {name: draft.parts["inputs"][name]._replace(guess="")})
         elif not lengths:
@@ -155,7 +170,10 @@ def _inferences(draft: Draft, path: Path, probes: Sequence[Shape]) -> Iterator[t
     for probe in probes:
         with suppress(AutotuneError):
             case = case_of(draft, path, probe)
-            yield probe, _ask(case.SOURCES, ("task", "infer"), *host_lines(case, {}))["shapes"] or []
+            yield (
+                probe,
+                _ask(case.SOURCES, ("task", "infer"), *host_lines(case, {}))["shapes"] or [],
+            )
 
 
 def _formula(seen: dict[Shape, Shape]) -> list[str | int] | None:
@@ -167,7 +185,10 @@ def _formula(seen: dict[Shape, Shape]) -> list[str | int] | None:
     for cut in range(1, min(map(len, seen)) + 2):
         kept = {probe: max(len(probe) - cut, 0) * (cut <= min(map(len, seen))) for probe in seen}
         rests = [output[kept[probe] :] for probe, output in seen.items()]
-        if any(p[: kept[p]] != o[: kept[p]] for p, o in seen.items()) or len({*map(len, rests)}) > 1:
+        if (
+            any(p[: kept[p]] != o[: kept[p]] for p, o in seen.items())
+            or len({*map(len, rests)}) > 1
+        ):
             continue
         lengths = [_length(list(seen), column) for column in zip(*rests, strict=True)]
         if all(lengths):

@@ -13,9 +13,13 @@ from operators.source.sources import Sources
 
 MOST_PROPOSED = 5
 
-_BUFFERS = re.compile(r"(^|_)(BUFFER_?NUM|BUF_?NUM|NUM_?BUFFERS?|DOUBLE_?BUFFER(_NUM)?|DB_BUFFER|BUFFER_COUNT)$")
+_BUFFERS = re.compile(
+    r"(^|_)(BUFFER_?NUM|BUF_?NUM|NUM_?BUFFERS?|DOUBLE_?BUFFER(_NUM)?|DB_BUFFER|BUFFER_COUNT)$"
+)
 _CORES = re.compile(r"BLOCK_?DIM$|CORE_?NUM$|NUM_?(BLOCKS|CORES)$|USED?_CORES?$|MAX_CORES?$")
-_TILES = re.compile(r"(^|_)(TILE|CHUNK)(_|$)|ROWS?_PER|(MAX|MOST)_ROWS?|PER_CORE|UB_FACTOR|MIN_SPLIT")
+_TILES = re.compile(
+    r"(^|_)(TILE|CHUNK)(_|$)|ROWS?_PER|(MAX|MOST)_ROWS?|PER_CORE|UB_FACTOR|MIN_SPLIT"
+)
 _FACTS = re.compile(r"ALIGN|BLOCK_(SIZE|BYTES?)|IDX|INDEX|KEY|MASK|REPEAT|MODE|OFFSET|TYPE|TOTAL")
 _MOST_CORES, _BLOCK_BYTES, _REACH = 48, 32, 16
 
@@ -32,7 +36,9 @@ def proposed_constants(sources: Sources) -> dict[str, Stated]:
         with suppress(CaseError):
             value, places = locate(Constant(name, ()), files)
             if uses[name] > len(places) and (proposal := _range(name, value)):
-                found[name] = Stated(proposal[0], f"{proposal[1]}, now {value} at {places[0].place}")
+                found[name] = Stated(
+                    proposal[0], f"{proposal[1]}, now {value} at {places[0].place}"
+                )
     derived = {each.name for each in followers(found, known)}
     kept = sorted((name for name in found if name not in derived), key=lambda name: -uses[name])
     return {name: found[name] for name in kept[:MOST_PROPOSED]}
@@ -57,5 +63,8 @@ def _range(name: str, value: int) -> tuple[Any, str] | None:
     if value < 2 * _BLOCK_BYTES:
         return {"from": 1, "to": max(64, 4 * value)}, "a count of tiles or rows"
     # Steps that divide today's value keep most of its alignment.
-    step = max(min(value & -value, 2 ** (value // _REACH).bit_length() // 2), min(value & -value, _BLOCK_BYTES))
+    step = max(
+        min(value & -value, 2 ** (value // _REACH).bit_length() // 2),
+        min(value & -value, _BLOCK_BYTES),
+    )
     return {"from": step, "to": value * _REACH, "step": step}, "a tile's size"

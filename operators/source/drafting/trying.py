@@ -45,7 +45,9 @@ def probe_chip() -> Chip:
 def case_of(draft: Draft, path: Path, shape: Shape) -> SourceCase:
     sources = from_text(path, draft.text)
     dtypes = sources.declaration.dtypes
-    dtype = next((each for each in ("float16", "float32") if each in dtypes), (*dtypes, "float32")[0])
+    dtype = next(
+        (each for each in ("float16", "float32") if each in dtypes), (*dtypes, "float32")[0]
+    )
     return case_type(sources)(shape=shape, dtype=dtype)
 
 
@@ -78,12 +80,19 @@ def fitted_to_trace(attempt: Tried, path: Path) -> Tried:
         return attempt
     case = case_of(draft, path, attempt.shape)
     for part, tensors in (("inputs", case.inputs), ("outputs", case.outputs)):
-        for tensor in (t for t in tensors if t.shape == attempt.shape and t.name in draft.parts[part]):
+        for tensor in (
+            t for t in tensors if t.shape == attempt.shape and t.name in draft.parts[part]
+        ):
             touches, item_bytes = attempt.trace.tensors[tensor.name], ITEM_BYTES[tensor.dtype]
             used_bytes = max(touches.loaded_bytes, touches.stored_bytes)
             for shape, count in ((ONE, 1), (LAST_AXIS, last), (ALL_BUT_LAST, math.prod(outer))):
-                if 0 <= used_bytes - count * item_bytes < _BLOCK_BYTES and used_bytes < touches.size_bytes:
-                    draft = draft.revised(part, tensor.name, "a run touched no more of it", shape=shape)
+                if (
+                    0 <= used_bytes - count * item_bytes < _BLOCK_BYTES
+                    and used_bytes < touches.size_bytes
+                ):
+                    draft = draft.revised(
+                        part, tensor.name, "a run touched no more of it", shape=shape
+                    )
                     break
     again = tried(draft, path, attempt.shape) if draft != attempt.draft else attempt
     return again if again.trace else attempt

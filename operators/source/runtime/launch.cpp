@@ -21,7 +21,6 @@ Core* new_core() {
     const auto reserve = reinterpret_cast<uintptr_t>(map_memory(0, 0, 2 * k4GiB));
     auto* ub = reinterpret_cast<uint8_t*>(ceil_div(reserve, k4GiB) * k4GiB);
     mprotect(ub, ub_bytes(), PROT_READ | PROT_WRITE);
-    fill_with_junk(ub, ub_bytes());
     return new Core{{}, ub, map_memory(0, kStackBytes, 2 * kStackBytes)};
 }
 
