@@ -200,6 +200,7 @@ def host_lines(case: SourceCase, paths: Paths) -> Iterator[Line]:
         copies = len(case.members(port))
         return port.name, copies, DTYPES[tensor.dtype].code, paths.get(port.name, ""), *tensor.shape
 
+    yield "op", framework_entry(case.SOURCES).name
     yield from (("input", *described(port)) for port in declaration.inputs)
     yield from (("output", *described(port)) for port in declaration.outputs)
     for (name, value), (_, default) in zip(case.attrs.items(), declaration.attrs, strict=True):
@@ -263,20 +264,24 @@ def _macro_structs(reply: Reply) -> str:
     written: dict[str, str] = {}
 
     def write(name: str) -> None:
-        members = structs[name]["members"]
-        for kind in (member["type"].rpartition("::")[2] for member in members):
+        if structs[name].get("library"):
+            written[name] = '#include "kernel_tiling/kernel_tiling.h"'
+            return
+        lines, end = [], "0"
+        for n, member in enumerate(structs[name]["members"]):
+            kind, offset, length = (
+                member["type"].rpartition("::")[2],
+                member["offset"],
+                member["length"],
+            )
             if kind in structs and kind not in written:
                 write(kind)
-        # A union puts each member at the host's offset without our knowing its size.
-        lines = (
-            f"struct {{ char emu_before{n}[{m['offset']}]; {m['type'].rpartition('::')[2]} "
-            f"{m['name']}{f'[{length}]' if (length := m['length']) else ''}; }};"
-            for n, m in enumerate(members)
-        )
-        body = f"char emu_all[{structs[name]['size']}]; {' '.join(lines)}"
-        own = f"struct {name} {{ union {{ {body} }}; }};"
+            declarator = member["name"] + f"[{length}]" * bool(length)
+            lines.append(f"char emu_gap{n}[{offset} - ({end})]; {kind} {declarator};")
+            end = f"{offset} + sizeof({kind}) * {length or 1}"
+        lines.append(f"char emu_end[{structs[name]['size']} - ({end})];")
         written[name] = (
-            '#include "kernel_tiling/kernel_tiling.h"' if structs[name].get("library") else own
+            f"#pragma pack(push, 1)\nstruct {name} {{ {' '.join(lines)} }};\n#pragma pack(pop)"
         )
 
     for name, each in structs.items():

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -84,7 +85,9 @@ def gather(folder: Path, roots: Iterable[Path], include: Sequence[Path]) -> dict
         for _, _, written in file.includes():
             name = written[1:-1].replace("\\", "/")
             beside = [path.parent] * (written[0] == '"' and name != "kernel_operator.h")
-            places = (each / name for each in (*beside, HEADERS, *include))
+            places = chain(
+                (each / name for each in (*beside, HEADERS, *include)), _as_installed(path, name)
+            )
             target = next((place.resolve() for place in places if place.is_file()), None)
             if target and not target.is_relative_to(HEADERS.resolve()):
                 found[written] = Path(os.path.relpath(target, folder)).as_posix()
@@ -94,6 +97,16 @@ def gather(folder: Path, roots: Iterable[Path], include: Sequence[Path]) -> dict
         if len(files) > MAX_FILES or (size := size + len(file.text)) > MAX_BYTES:
             raise CaseError(f"the source is over {MAX_FILES} files or {MAX_BYTES >> 20} MiB")
     return files
+
+
+def _as_installed(includer: Path, name: str) -> Iterator[Path]:
+    """The vendor's build puts the op_kernel folders side by side, each under its operator's name."""
+    match = re.fullmatch(r"(?:\.\./)*(\w+)/(.+)", name)
+    for own in (folder for folder in includer.parents if match and folder.name == "op_kernel"):
+        assert match
+        yield own.parent.parent / match[1] / "op_kernel" / match[2]
+        siblings = sorted(own.parent.parent.parent.glob(f"*/{match[1]}/op_kernel"))
+        yield from (folder / match[2] for folder in siblings)
 
 
 def reachable(files: Mapping[str, SourceFile], roots: Iterable[str]) -> list[SourceFile]:

@@ -44,7 +44,9 @@ _REQUIRED = {"int": 1, "float": 1.0, "bool": False, "text": "", "ints": [0], "fl
 def framework_draft(draft: Draft, path: Path, entry: EntryPoint) -> Tried:
     draft = draft.with_("inputs", {"x": Stated({})})  # a file must have one to be read
     try:
-        definition = _ask(from_text(path, draft.text), ("task", "describe"))["definition"]
+        definition = _ask(from_text(path, draft.text), ("task", "describe"), ("op", entry.name))[
+            "definition"
+        ]
     except AutotuneError as error:
         draft = _from_parameters(draft.without("inputs", "x"), entry)
         return Tried(draft, PROBES[0], "float32", None, str(error))

@@ -18,7 +18,14 @@ from operators.source.traces import Traced
 
 Shape = tuple[int, ...]
 
-PROBES: tuple[Shape, ...] = (96, 2048), (6, 16, 2048), (2, 6, 64, 256), (196608,)
+PROBES: tuple[Shape, ...] = (
+    (96, 2048),
+    (6, 16, 2048),
+    (2, 6, 64, 256),
+    (196608,),
+    (8, 2048),
+    (16, 64),
+)
 """Round enough for a kernel with no tail handling, and with lengths that tell the axes apart."""
 LAST_AXIS, ALL_BUT_LAST, ONE = ["shape[-1]"], ["shape[:-1]", 1], [1]
 _BLOCK_BYTES = 32
