@@ -100,7 +100,7 @@ def gather(folder: Path, roots: Iterable[Path], include: Sequence[Path]) -> dict
 
 
 def _as_installed(includer: Path, name: str) -> Iterator[Path]:
-    """The vendor's build puts the op_kernel folders side by side, each under its operator's name."""
+    """The vendor's build puts op_kernel folders side by side, under their operators' names."""
     match = re.fullmatch(r"(?:\.\./)*(\w+)/(.+)", name)
     for own in (folder for folder in includer.parents if match and folder.name == "op_kernel"):
         assert match
