@@ -26,6 +26,7 @@ from operators.knobs import Knobs, first_broken
 from operators.registry import AnyOperator, find_operator, operator_named
 from operators.source.bench import Bench, bench_of
 from operators.source.case import SourceCase
+from operators.source.citing import Citations, citations
 from operators.source.fields import HandedOver
 from operators.source.traces import Traced, as_run, as_work
 from operators.space import AnyTemplate, as_rows, knobs_in, legal_rows
@@ -253,7 +254,7 @@ class Problem:
 
     def work(self, tiling: AnyTiling) -> analytic.Work:
         if self.is_from_source:
-            return as_work(self.record(tiling), self._trace(tiling))
+            return as_work(self.record(tiling), self.trace(tiling))
         knobs = self.knobs_of(tiling)
         return self.template(knobs["template"]).work(self.case, self.chip_for(knobs), knobs)
 
@@ -288,10 +289,11 @@ class Problem:
     def record(self, tiling: AnyTiling) -> emulator.Run:
         """What the kernel issues, which can be timed again at other rates or laid out in time."""
         if self.is_from_source:
-            return as_run(self._trace(tiling), self.chip, self.l2 == "warm")
+            return as_run(self.trace(tiling), self.chip, self.l2 == "warm")
         return emulator.record(self.launch(tiling), self.chip, warm=self.footprint.warm)
 
-    def _trace(self, tiling: AnyTiling) -> Traced:
+    def trace(self, tiling: AnyTiling) -> Traced:
+        """What a kernel from source does, line by line."""
         if not isinstance(tiling.struct, HandedOver):
             raise TilingError(f"this is not a tiling of {self.op}")
         if bench := self.bench:
@@ -299,6 +301,11 @@ class Problem:
         if not tiling.struct.trace:
             raise CaseError(f"this needs the source of {self.op}: name it with --kernel")
         return tiling.struct.trace
+
+    def citations(self, *tilings: AnyTiling) -> Citations:
+        if not (bench := self.bench):
+            return Citations()
+        return citations(bench.case.SOURCES, map(self.trace, tilings))
 
     def user_workspace_bytes(self, tiling: AnyTiling) -> int:
         """Negative if it has less than the framework's own part."""
@@ -323,7 +330,7 @@ class Problem:
         written = sum(tensor.size_bytes for tensor in self.case.outputs)
         read = self.case.least_read_bytes
         if self.is_from_source and (baseline := self.baseline()):  # it may not touch all of them
-            touched = self._trace(baseline).tensors
+            touched = self.trace(baseline).tensors
             read = sum(touched[tensor.name].loaded_bytes for tensor in self.case.inputs)
             written = sum(touched[tensor.name].stored_bytes for tensor in self.case.outputs)
         return bandwidth_bound_us(read, written, self.chip, warm=self.footprint.warm)

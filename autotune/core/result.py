@@ -13,6 +13,7 @@ from autotune.core.settings import Settings
 from autotune.core.spelling import microseconds
 from autotune.core.trial import Basis, Ground, Trial, Word
 from cost_models.errors import nearest
+from operators.source.citing import Citations
 
 if TYPE_CHECKING:
     import optuna
@@ -125,6 +126,7 @@ class Result:
     rejected: tuple[Rejections, ...] = ()
     gains: tuple[Gain, ...] = ()
     """Kept only for a kernel from source, which may not be at hand when they are shown."""
+    citations: Citations = field(default_factory=Citations)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bound_us", self.bound_us or self.problem.bound_us)

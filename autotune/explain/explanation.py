@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from autotune.core.problem import AnyTiling, Problem
 from autotune.core.result import Gain, Result
 from autotune.core.spelling import microseconds
+from autotune.explain.advice import Advice, advice
 from autotune.explain.anatomy import Anatomy, anatomy
 from autotune.search.gains import gains
 from cost_models.cost import PIPES
 from cost_models.errors import CaseError, TilingError
+from operators.source.citing import Citations
 
 
 class Line(NamedTuple):
@@ -32,6 +34,10 @@ class Explanation:
     warnings: tuple[str, ...] = ()
     bound_us: float = 0
     """Where the problem can no longer work it out."""
+    cited: Citations = field(default_factory=Citations)
+
+    def advice(self, side: Anatomy) -> list[Advice]:
+        return advice(self.problem, side, self.cited, self.bound_us or self.problem.bound_us)
 
     @property
     def sides(self) -> tuple[Anatomy, Anatomy]:
@@ -99,7 +105,9 @@ def explain(problem: Problem, tiling: AnyTiling) -> Explanation:
     times_us = vendor.cost.time_us, other.cost.time_us
     before, after = problem.knobs_of(baseline), other.tiling.knobs
     steps = gains(problem, before, after, *times_us) if after else ()
-    return Explanation(problem, vendor, other, steps, warnings)
+    return Explanation(
+        problem, vendor, other, steps, warnings, cited=problem.citations(baseline, tiling)
+    )
 
 
 def explain_result(result: Result) -> Explanation:
@@ -117,6 +125,7 @@ def explain_result(result: Result) -> Explanation:
         result.gains,
         (),
         result.bound_us,
+        result.citations,
     )
 
 

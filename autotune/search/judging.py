@@ -104,6 +104,7 @@ def judge(evidence: Evidence, depth: Depth) -> Result:
         space_size=evidence.space_size,
         rejected=evidence.rejected,
         gains=_gains(problem, baseline, winner) if problem.is_from_source else (),
+        citations=problem.citations(baseline.tiling, winner.tiling),
     )
 
 

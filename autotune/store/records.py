@@ -20,6 +20,7 @@ from autotune.store.outline import outline, stand_in
 from autotune.store.source_records import (
     patch_record,
     source_record,
+    stored_citations,
     stored_gains,
     stored_patch,
     stored_rejections,
@@ -160,6 +161,7 @@ def from_record(record: Mapping[str, Any], operators: Sequence[AnyOperator] = ()
         version=record["version"],
         rejected=stored_rejections(record),
         gains=stored_gains(record),
+        citations=stored_citations(record),
     )
 
 

@@ -7,11 +7,13 @@ from autotune.core.patch import Outcome, Patch
 from autotune.core.problem import AnyTiling
 from autotune.core.result import Gain, Rejections, Result
 from autotune.core.trial import Basis
+from operators.source.citing import Citations
 from operators.source.fields import HandedOver, Slot
 from operators.source.traces import Traced
 
 MAX_STORED_TRACE = 20_000
 """Steps and members of loops. A longer trace is made again from the source."""
+_CITATION_KEYS = "arguments", "buffers", "launch"
 _TRACE_KEYS = "steps", "loops", "cores", "buffers", "touches", "hazards", "events"
 
 
@@ -28,6 +30,7 @@ def source_record(result: Result) -> dict[str, Any]:
             if trace and trace.size <= MAX_STORED_TRACE
         },
         "gains": [{"changes": changes, "saved_us": saved_us} for changes, saved_us in result.gains],
+        "citations": {key: getattr(result.citations, key) for key in _CITATION_KEYS},
         "rejected": {
             reason: {"count": count, "example": example}
             for reason, count, example in result.rejected
@@ -66,6 +69,11 @@ def stored_gains(record: Mapping[str, Any]) -> tuple[Gain, ...]:
         Gain({name: (old, new) for name, (old, new) in each["changes"].items()}, each["saved_us"])
         for each in record.get("gains", ())
     )
+
+
+def stored_citations(record: Mapping[str, Any]) -> Citations:
+    cited = record.get("citations")
+    return Citations(*(cited[key] for key in _CITATION_KEYS)) if cited else Citations()
 
 
 def patch_record(patch: Patch) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from autotune.core.problem import Problem
 from autotune.core.result import Result
 from autotune.core.spelling import microseconds, spans
+from autotune.explain.advice import Advice
 from autotune.explain.anatomy import Anatomy
 from autotune.explain.explanation import Explanation, vendor_flaw
 from autotune.views.summary import columns, remarks
@@ -41,6 +42,8 @@ def as_text(explanation: Explanation, other: str, about: Iterable[str] = ()) -> 
         f"Predicted: {author} {microseconds(before)} us, {other} {microseconds(after)} us, "
         f"{before / after:.2f}x"
     )
+    is_same = explanation.vendor.tiling == explanation.other.tiling
+    distinct = {author: explanation.vendor} if is_same else sides
     warnings = (f"warning: {warning}" for warning in explanation.warnings)
     blocks = [
         [*about, *warnings, headline],
@@ -48,6 +51,7 @@ def as_text(explanation: Explanation, other: str, about: Iterable[str] = ()) -> 
         _gains(explanation),
         *(_ub_map(name, side, explanation.problem.chip.ub_bytes) for name, side in sides.items()),
         *(_loads(name, side, explanation) for name, side in sides.items()),
+        *(_advice(name, explanation.advice(side)) for name, side in distinct.items()),
         [_FOOTNOTE],
     ]
     return "\n\n".join("\n".join(block) for block in blocks if block)
@@ -73,6 +77,12 @@ def _gains(explanation: Explanation) -> list[str]:
     ]
     header = ["Changes, one after another", "predicted us saved", "share"]
     return columns(header, rows, "<>>") if rows else []
+
+
+def _advice(name: str, found: Sequence[Advice]) -> list[str]:
+    header = [f"Advice, {name}", "saves up to (us)", ""]
+    rows = ([f"  {place}", microseconds(cost_us), finding] for place, finding, cost_us in found)
+    return columns(header, rows, "<><") if found else []
 
 
 def _ub_map(name: str, side: Anatomy, ub_bytes: int) -> list[str]:

@@ -165,3 +165,57 @@ def test_a_large_case_is_checked_on_a_smaller_one(copied, monkeypatch):
     monkeypatch.setattr("operators.source.bench.WHOLE_CHECK_BYTES", 2**20)
     result = tune(problem(copied("row_norm"), (4001, 256), "float16"), trials=4)
     assert result.value_check == "passed against the reference on a smaller case: 501x256 float16"
+
+
+def test_a_race_that_the_baseline_lacks_cannot_win(copied):
+    ordered = "in.EnQue(tile);\n        tile = in.DeQue<float>();"
+    folder = copied("faults", "faults.cpp", ordered, f"if (TILE < 1024) {{ {ordered} }}")
+    copied("faults", "kernel.toml", "time_limit_s", "auto_sync = false\ntime_limit_s")
+    result = tune(problem(folder, (48, 4096)), trials=8)
+    assert result.tuned.knobs["TILE"] == 512
+    assert (
+        "with TILE 1024, faults.cpp:"
+        in {r.reason: r.example for r in result.rejected}["with a new hazard"]
+    )
+
+
+LISTS = """#include "kernel_operator.h"
+using namespace AscendC;
+__global__ __aicore__ void gather_rows(GM_ADDR tables, GM_ADDR index, GM_ADDR y, uint32_t cols) {
+    ListTensorDesc list(reinterpret_cast<__gm__ void*>(tables));
+    GlobalTensor<int32_t> indexGm;
+    GlobalTensor<float> from, to;
+    indexGm.SetGlobalBuffer(reinterpret_cast<__gm__ int32_t*>(index));
+    from.SetGlobalBuffer(list.GetDataPtr<float>(indexGm.GetValue(GetBlockIdx())));
+    to.SetGlobalBuffer(reinterpret_cast<__gm__ float*>(y));
+    TPipe pipe;
+    TBuf<TPosition::VECCALC> room;
+    pipe.InitBuffer(room, cols * sizeof(float));
+    DataCopy(room.Get<float>(), from, cols);
+    PipeBarrier<PIPE_ALL>();
+    DataCopy(to[GetBlockIdx() * cols], room.Get<float>(), cols);
+}
+"""
+
+
+def test_a_list_of_tensors_and_indices_into_it(tmp_path):
+    (tmp_path / "k.cpp").write_text(LISTS)
+    (tmp_path / "r.py").write_text(
+        "def rows(tables, index):\n    return __import__('numpy').stack(tables)[index]\n"
+    )
+    (tmp_path / "kernel.toml").write_text(
+        """source = "k.cpp"
+        launch = "gather_rows<<<rows, nullptr, nullptr>>>(tables, index, y, cols)"
+        axes = ["rows", "cols"]
+        reference = "r.py:rows"
+        [inputs]
+        tables = { shape = ["cols"], copies = "n" }
+        index = { shape = ["rows"], dtype = "int32", fill = { from = 0, to = "n - 1" } }
+        [outputs]
+        y = {}
+        [attrs]
+        n = 3"""
+    )
+    result = tune(problem(tmp_path, (20, 64), n=5))
+    assert (result.verdict, len(result.problem.case.inputs)) == ("tie", 6)
+    assert result.value_check == "passed against the reference on the whole case"
