@@ -307,7 +307,9 @@ def changed_knobs(before: AnyTiling, after: AnyTiling) -> dict[str, tuple[Any, A
 def describe_changes(result: Result) -> str:
     if not result.baseline or not result.tuned:
         return ""
-    changes = changed_knobs(result.baseline, result.tuned).items()
+    # A patch starts from the source as it is, even where its repair is what is timed.
+    before = result.heuristic if result.problem.is_from_source else result.baseline
+    changes = changed_knobs(before or result.baseline, result.tuned).items()
     return ", ".join(
         f"{name} {new}" if old is None else f"{name} {old}->{new}" for name, (old, new) in changes
     )

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, TypeAlias
 
 from autotune.core.limits import Limits
@@ -23,6 +24,7 @@ Mapper: TypeAlias = Callable[[Callable[..., Any], Sequence[tuple[object, ...]]],
 
 _RUNS, _FEWEST, _MOST = 2000, 6, 48
 """So many runs in all decide how many finalists there are, between these two."""
+_ROUNDS = 3
 _MOST_CHECKED = 4
 
 
@@ -78,10 +80,18 @@ def _ranked(
         return [
             (_changes(kernel, only, only.tuned.knobs if only.tuned else None), [only.tuned_us or 0])
         ]
+    most = min(max(_RUNS // len(results), _FEWEST), _MOST) if results else 0
+    rows: dict[Changes, list[float]] = {}
     finalists = _finalists(kernel, results)
-    columns = mapped(_priced, [(r.problem, r.settings, finalists) for r in results])
-    rows = zip(finalists, map(list, zip(*columns, strict=True)), strict=False)
-    sound = [(changes, times_us) for changes, times_us in rows if all(times_us)]
+    for _ in range(_ROUNDS if most == _MOST else 1):
+        if not (fresh := list(islice((c for c in finalists if c not in rows), most))):
+            break
+        columns = mapped(_priced, [(r.problem, r.settings, fresh) for r in results])
+        rows |= zip(fresh, map(list, zip(*columns, strict=True)), strict=True)
+        # The next round is around the best so far: that which is sound on the most cases.
+        leader = min(rows, key=lambda c: (rows[c].count(0), _total_us(results, rows[c])))
+        finalists = _around(kernel, results[0], leader)
+    sound = [(changes, times_us) for changes, times_us in rows.items() if all(times_us)]
     best_us = min((_total_us(results, times_us) for _, times_us in sound), default=0)
 
     def rank(row: tuple[Changes, list[float]]) -> tuple[float, int, float]:
@@ -91,13 +101,22 @@ def _ranked(
     return sorted(sound, key=rank)
 
 
+def _around(kernel: Kernel, result: Result, centre: Changes) -> Iterator[Changes]:
+    lattice = Limits(result.problem, result.settings).lattice
+    start = lattice.setting(_knobs(result.problem, centre))
+    built = [n for n, dial in enumerate(lattice.dials) if dial.needs_builds and not dial.is_choice]
+    near = islice(lattice.around(start), _RUNS)
+    cheap = (setting for setting in near if all(setting[n] == start[n] for n in built))
+    return (_changes(kernel, result, lattice.knobs(setting)) for setting in cheap)
+
+
 def _changes(kernel: Kernel, result: Result, knobs: Mapping[str, Any] | None) -> Changes:
     chip = result.problem.chip
     own = {"cores": chip.cores, "ub_bytes": chip.ub_bytes, **kernel.sources.own_values}
     return tuple((name, knobs[name]) for name in own if knobs and knobs[name] != own[name])
 
 
-def _finalists(kernel: Kernel, results: Sequence[Result]) -> list[Changes]:
+def _finalists(kernel: Kernel, results: Sequence[Result]) -> Iterator[Changes]:
     """The winners, the trials that did best where they were tried, and parts of winners."""
     saved_us, winners = Counter[Changes](), Counter[Changes]()
     for result in results:
@@ -110,8 +129,13 @@ def _finalists(kernel: Kernel, results: Sequence[Result]) -> list[Changes]:
     ranked = [[changes for changes, _ in each.most_common()] for each in (winners, saved_us)]
     parts = (c[:n] + c[n + 1 :] for c in ranked[0] for n in range(len(c)))
     singles = ((change,) for changes in ranked[0] for change in changes)
-    most = min(max(_RUNS // max(len(results), 1), _FEWEST), _MOST)
-    return list(dict.fromkeys([(), *_in_turn(*ranked, parts, singles)]))[:most]
+    # Where today's is unsound, a case's own trials may be all the settings that suit it.
+    needy = (
+        [_changes(kernel, r, trial.tiling.knobs) for trial in r.ranked if not trial.bar]
+        for r in results
+        if r.vendor_problem
+    )
+    return iter(dict.fromkeys([(), *_in_turn(*ranked, parts, singles, *islice(needy, _FEWEST))]))
 
 
 def _in_turn(*sources: Iterable[Changes]) -> Iterator[Changes]:

@@ -28,14 +28,15 @@ _LEGEND_WIDTH = 58
 _MOST_TICKS = 16
 _WIDEST_SCALE = 8
 """Times beyond this multiple of the best share one colour, so that the valley keeps its detail."""
-_TIME = "predicted time (µs, analytic model)"
+_TIME = "predicted time (µs)"
 
 
 def landscape(table: pd.DataFrame, result: Result) -> Figure:
     knobs, around = list(table.columns[:-3]), table.attrs.get("around", "tuned")
     template = marked(result)[around].knobs["template"]
     over = " and ".join(knobs)
-    title = f"Predicted time of the {template} template over {over}; other knobs as {around}"
+    subject = "" if result.problem.is_from_source else f" of the {template} template (analytic)"
+    title = f"Predicted time{subject} over {over}; other knobs as {around}"
     figure = framed(title, result, (9, 6.4 if len(knobs) == 2 else 5))
     axes = figure.subplots()
     # Knob values are spread unevenly, so each takes one step along its axis.

@@ -46,8 +46,8 @@ def test_the_patched_source_takes_the_promised_times(cli, copied):
 
 def test_a_patch_is_sound_on_every_case(copied):
     kernel = Kernel.load(copied("scaled_add"))
-    lengths = 2**20, 3 * 2**13
-    results = tune([Problem(kernel, shape=(n,), dtype="float16") for n in lengths], trials=16)
+    lengths = 2**20, 3 * 2**12
+    results = tune([Problem(kernel, shape=(n,), dtype="float16") for n in lengths])
     knobs = {"USE_CORE_NUM": 8, "TILE_LENGTH": 1024, **results.patches[0].knobs}
     assert results.patches[0].diff
     assert all(n % (knobs["USE_CORE_NUM"] * knobs["TILE_LENGTH"]) == 0 for n in lengths)
