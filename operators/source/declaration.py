@@ -136,7 +136,11 @@ def declared(text: str, default_name: str) -> Declaration:
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        hint = "; write a path with / and not \\" if "\\" in str(error) + text else ""
+        hint = (
+            "; write a path with / and not \\"
+            if re.search("Unescaped|hex value", str(error))
+            else ""
+        )
         raise CaseError(f"it is not valid TOML: {error}{hint}") from None
     if _get(table, "format_version", int, FORMAT_VERSION) > FORMAT_VERSION:
         raise CaseError(f"its format {table['format_version']} is newer than this autotune reads")

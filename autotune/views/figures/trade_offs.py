@@ -16,7 +16,8 @@ _RESOURCES = (
 
 
 def importance(table: pd.DataFrame, result: Result) -> Figure:
-    title = f"Which knobs matter (predicted{'' if result.problem.is_from_source else ', analytic model'})"
+    model = "" if result.problem.is_from_source else ", analytic model"
+    title = f"Which knobs matter (predicted{model})"
     figure = framed(title, result, (10, 1.9 + 0.32 * max(len(table), 2)))
     left, right = figure.subplots(1, 2, sharey=True)
     names = [f"{knob} = {value}" for knob, value in zip(table["knob"], table["tuned"], strict=True)]
