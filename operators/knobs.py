@@ -41,7 +41,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Extent:
-    """The length that a tile or a split cuts."""
+    """The length that a tile or a split cuts, or the rank in which a knob names an axis."""
 
     label: str
     length: Callable[[Any, Chip, Knobs], Amount]

@@ -31,6 +31,10 @@ class Template(ABC, Generic[C, S]):
     def rules(self, case: C, chip: Chip, knobs: Knobs) -> Iterable[Rule]:
         """Everything that the unchanged kernel needs, for one tiling or a table."""
 
+    def races(self, case: C, chip: Chip, knobs: Knobs) -> Iterable[Rule]:
+        """What a legal tiling must also keep to be free of races between pipes."""
+        return ()
+
     @abstractmethod
     def build(self, case: C, chip: Chip, knobs: Knobs) -> Tiling[S]:
         """One tiling."""

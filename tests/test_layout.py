@@ -14,8 +14,19 @@ import autotune
 ROOT = Path(__file__).parent.parent
 PACKAGES = ["cost_models", "operators", "autotune", "studies"]
 FOLDERS = [
-    *("core", "search", "store", "workloads", "exports", "measure", "explain", "explore", "views"),
-    *("batch", "api", "cli", "__init__", "__main__", "testing"),
+    *(
+        "core",
+        "selection",
+        "search",
+        "store",
+        "workloads",
+        "exports",
+        "measure",
+        "explain",
+        "explore",
+        "views",
+    ),
+    *("batch", "learning", "api", "cli", "__init__", "__main__", "testing"),
 ]
 TREES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_text())

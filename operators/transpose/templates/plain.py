@@ -41,11 +41,13 @@ from operators.transpose.templates.tiles import (
     working_sets,
 )
 
+_AXES = Extent("the axes", lambda case, _, __: case.axes.rank)
 IN_CUT = Knob(
     "in_cut",
     "The input axis that is cut; later ones are whole",
     0,
     kind=Kind.AXIS,
+    extent=_AXES,
     field="inCutIndex",
 )
 IN_FACTOR = Knob(
@@ -67,6 +69,7 @@ OUT_CUT = Knob(
     "The output position that is cut; later ones are whole",
     0,
     kind=Kind.AXIS,
+    extent=_AXES,
     field="outCutIndex",
 )
 
