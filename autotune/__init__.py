@@ -8,9 +8,10 @@ from autotune.core.version import VERSION
 from cost_models.errors import AutotuneError, CaseError, KernelFault, TilingError
 
 if TYPE_CHECKING:
-    from autotune.api import Results, load, tune
+    from autotune.api import Results, Selector, learn, load, tune
     from autotune.core.problem import Problem
     from autotune.core.result import Result
+    from autotune.selection.family import Family
     from cost_models.chip import Chip
     from cost_models.cost import Cost
     from operators.source.kernel import Kernel
@@ -22,13 +23,16 @@ __all__ = [
     "CaseError",
     "Chip",
     "Cost",
+    "Family",
     "Kernel",
     "KernelFault",
     "Problem",
     "Result",
     "Results",
+    "Selector",
     "Tiling",
     "TilingError",
+    "learn",
     "load",
     "tune",
 ]
@@ -37,6 +41,9 @@ __all__ = [
 _HOMES = {
     "Chip": "cost_models.chip",
     "Cost": "cost_models.cost",
+    "Family": "autotune.selection.family",
+    "Selector": "autotune.api",
+    "learn": "autotune.api",
     "Kernel": "operators.source.kernel",
     "Problem": "autotune.core.problem",
     "Result": "autotune.core.result",

@@ -18,9 +18,14 @@ from autotune.core.problem import Problem
 from autotune.core.result import Depth, Failure, Findings, Result
 from autotune.core.settings import Settings
 from autotune.exports.formats import Format
+from autotune.selection.family import Family
+from autotune.selection.score import Score
+from autotune.selection.selector import Selection
+from autotune.selection.words import in_words
+from autotune.store import selectors
 from autotune.store.files import write_whole
 from autotune.store.folder import Folder, read_results
-from autotune.workloads import collect, entries_of, read_plan
+from autotune.workloads import Entry, collect, entries_of, read_plan
 from cost_models.errors import AutotuneError
 from operators.registry import including
 from operators.source.kernel import Kernel
@@ -153,6 +158,79 @@ def tune(problem: Problem | Cases, *first: Any, **options: Any) -> Result | Resu
     if len(first) > _SETTINGS_BY_POSITION:
         raise TypeError(f"tune takes {1 + _SETTINGS_BY_POSITION} positional arguments at most")
     return _tune_one(problem, *first, **options)
+
+
+@dataclass(frozen=True, repr=False)
+class Selector(Selection):
+    """A rule that tiles a whole family of shapes, with its score on shapes that it has not seen."""
+
+    score: Score = field(default=Score(()), compare=False)
+    patch: Mapping[str, str] | None = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        return f"<Selector of {self.family}: {len(self.recipes)} recipes, {self.score}>"
+
+    def __str__(self) -> str:
+        return "\n".join(in_words(self))
+
+    @staticmethod
+    def load(path: Location, kernels: Sequence[Kernel] = ()) -> "Selector":
+        """From the folder that `learn` wrote. One of a kernel from source needs that kernel."""
+        return _selector(selectors.read(Path(path), kernels))
+
+
+def _selector(learned: selectors.Learned) -> Selector:
+    if learned.score is None:
+        raise AutotuneError(
+            "this selector has not been scored yet: run the same learn command again"
+        )
+    selection = learned.selection
+    return Selector(
+        selection.family, selection.recipes, selection.tree, learned.score, learned.patch
+    )
+
+
+def learn(
+    family: Family,
+    out: Location | None = None,
+    *,
+    weights: "Cases | Sequence[Entry] | None" = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: "Progress | None" = None,
+) -> Selector:
+    """Learn which tiling to give each shape of a family, and where to keep today's.
+
+    `weights` are problems or a workload's path, whose shapes then count as much as all others.
+    `out` is a study folder, in which a second run goes on from where the first stopped.
+    """
+    from autotune.batch import Workers, check_plan
+    from autotune.learning.study import learn_into
+    from autotune.views.overview import write_overview
+
+    workers, shown = Workers(jobs, scheduler), progress or (lambda *_: None)
+    check_plan([], Settings(seed=seed), workers)
+    entries = _weighing(family, weights)
+    if out is None:
+        return _selector(learn_into(None, family, workers, seed, entries, shown)[0])
+    folder = Folder(Path(out), (family.operator,))
+    with folder.writing():
+        learned, results = learn_into(folder, family, workers, seed, entries, shown)
+        write_overview(results, folder.path)
+    return _selector(learned)
+
+
+def _weighing(family: Family, weights: Any) -> Sequence[Entry]:
+    if weights is None:
+        return ()
+    if isinstance(weights, str | os.PathLike):
+        with including([family.operator]):
+            weights = collect(read_plan(os.fspath(weights)).rows, [family.chip], family.l2).entries
+    listed = weights if isinstance(weights, Mapping) else list(weights)
+    if not listed:
+        raise AutotuneError("the workload has no case of an operator that autotune knows")
+    return list(listed) if all(isinstance(each, Entry) for each in listed) else entries_of(listed)
 
 
 def load(path: Location, kernels: Sequence[Kernel] = ()) -> Results:

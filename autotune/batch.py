@@ -5,6 +5,7 @@ import gc
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import joblib
@@ -70,6 +71,8 @@ def tune_into(
     workers: Workers,
     measure: Measure | None = None,
     progress: Progress = _silent,
+    *,
+    with_patches: bool = True,
 ) -> None:
     """Tune the cases that the folder lacks or has stale. The caller holds it for `writing`."""
     operators = {entry.problem.operator for entry in entries if entry.problem}
@@ -100,7 +103,8 @@ def tune_into(
     if reasons:
         folder.list_cases([case | reasons.get(case.get("key", ""), {}) for case in cases])
     settle(folder)
-    if any(operator.source_digest for operator in operators) and (missing or not folder.patches):
+    is_patched = with_patches and any(operator.source_digest for operator in operators)
+    if is_patched and (missing or not folder.patches):
         stored = Folder(folder.path, tuple(operators)).results()
         folder.save_patches(_patches(stored, workers))
 
@@ -124,17 +128,22 @@ def tune_all(
     return replace(findings, patches=_patches(findings, workers))
 
 
-def _patches(results: Findings, workers: Workers) -> tuple[Patch, ...]:
-    def mapped(function: Callable[..., T], calls: Sequence[tuple[object, ...]]) -> list[T]:
-        with _parallel(workers, function, dict(enumerate(calls))) as outcomes:
-            ended = [outcome for _, outcome in sorted(outcomes(), key=lambda pair: pair[0])]
-        for failed in (each for each in ended if isinstance(each, _Failed)):
-            raise AutotuneError(failed.reason)
-        return [each for each in ended if not isinstance(each, _Failed)]
+def mapped(
+    workers: Workers, function: Callable[..., T], calls: Sequence[tuple[object, ...]]
+) -> list[T]:
+    """In order. If any call fails, so does this."""
+    with _parallel(workers, function, dict(enumerate(calls))) as outcomes:
+        ended = [outcome for _, outcome in sorted(outcomes(), key=lambda pair: pair[0])]
+    for failed in (each for each in ended if isinstance(each, _Failed)):
+        raise AutotuneError(failed.reason)
+    return [each for each in ended if not isinstance(each, _Failed)]
 
+
+def _patches(results: Findings, workers: Workers) -> tuple[Patch, ...]:
     def patch(kernel: Kernel) -> Patch:
         try:
-            return patch_for(kernel, [r for r in results if r.problem.operator == kernel], mapped)
+            own = [result for result in results if result.problem.operator == kernel]
+            return patch_for(kernel, own, partial(mapped, workers))
         except AutotuneError as error:
             return Patch(kernel.name, reason=f"a run failed: {error}")
 

@@ -13,6 +13,7 @@ from autotune.cli.explain import explain
 from autotune.cli.explore import app as explore
 from autotune.cli.export import export
 from autotune.cli.init import init
+from autotune.cli.learn import learn
 from autotune.cli.list import list_
 from autotune.cli.measure import measure
 from autotune.cli.plot import plot
@@ -29,6 +30,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(tune)
+app.command()(learn)
 app.command()(init)
 app.command()(cases)
 app.command()(plot)

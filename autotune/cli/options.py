@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from autotune.core.problem import Problem
     from autotune.core.result import Failure, Findings
     from autotune.workloads import Plan, Workload
+    from cost_models.chip import Chip
     from operators.source.kernel import Kernel
 
 Study = Annotated[Path, Argument(metavar="DIR", help="A study folder, or a JSON export.")]
@@ -27,6 +28,9 @@ WORKLOAD_HELP = "A CSV of cases, a profile, a test list, a TOML study or a ready
 _NAMED_OTHERS = 5
 
 Jobs = Annotated[int | None, Option(help="Worker processes. [default: one for each core]")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
+]
 ChipName = Annotated[
     str | None, Option(help="A built-in chip, a CANN platform .ini or a calibrated .json.")
 ]
@@ -83,11 +87,8 @@ class CaseFlags:
     def kernels(self) -> "list[Kernel]":
         return kernels_in(self.kernel)
 
-    def flagged_problem(self) -> "Problem":
-        from autotune.core.problem import Problem
-        from autotune.core.spelling import plain
-        from operators.registry import including
-
+    @property
+    def op_name(self) -> str:
         names = [kernel.name for kernel in self.kernels]
         if self.op is None and len(names) != 1:
             hint = (
@@ -96,9 +97,16 @@ class CaseFlags:
                 else "`autotune list` shows the operators"
             )
             raise AutotuneError(f"a case from flags needs --op; {hint}")
+        return self.op or names[0]
+
+    def flagged_problem(self) -> "Problem":
+        from autotune.core.problem import Problem
+        from autotune.core.spelling import plain
+        from operators.registry import including
+
         options: dict[str, Any] = {"chip": self.chip, "l2": plain(self.l2 or "cold")}
         with including(self.kernels):
-            return Problem(self.op or names[0], **options | self.keywords)
+            return Problem(self.op_name, **options | self.keywords)
 
 
 def _setting_flags(*names: str) -> Callable[..., dict[str, Any]]:
@@ -177,7 +185,7 @@ def tell_failures(failed: Iterable["Failure"]) -> None:
         tell(f"not tuned: {', '.join(names[:_NAMED_OTHERS])}{more}: {reason}")
 
 
-def collected(plan: "Plan", chip: str | None, l2: str | None) -> "Workload":
+def collected(plan: "Plan", chip: "str | Chip | None", l2: str | None) -> "Workload":
     from autotune.workloads import collect
 
     workload = collect(plan.rows, [chip] if chip else plan.chips, l2 or plan.l2)

@@ -26,9 +26,7 @@ def tune(
     ] = None,
     top: Annotated[int, Option(min=0, metavar="K", help="Show each case's best K trials.")] = 0,
     jobs: o.Jobs = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on this dask.distributed cluster.")
-    ] = None,
+    scheduler: o.Scheduler = None,
     measure: Annotated[
         str | None,
         Option(

@@ -40,7 +40,7 @@ class Advice(NamedTuple):
     cost_us: float
 
 
-class _Issued(NamedTuple):
+class _Recorded(NamedTuple):
     """A step of a trace. `runtime/recorder.h` says what its numbers are for each kind."""
 
     node: int
@@ -84,7 +84,7 @@ class _Review:
             cited,
         )
         self._trace = problem.trace(side.tiling)
-        self._steps = [_Issued(*step) for step in self._trace.steps]
+        self._steps = [_Recorded(*step) for step in self._trace.steps]
 
     @cached_property
     def _runs(self) -> Counter[int]:
@@ -95,12 +95,14 @@ class _Review:
         run = as_run(trace, self._chip, self._warm)
         return self._side.cost.time_us - time_run(run, chip or self._chip).time_us
 
-    def _saved_by(self, steps: Sequence[_Issued], change: Callable[[_Issued], _Issued]) -> float:
+    def _saved_by(
+        self, steps: Sequence[_Recorded], change: Callable[[_Recorded], _Recorded]
+    ) -> float:
         nodes = {step.node for step in steps}
         changed = [change(s) if s.node in nodes else s for s in self._steps]
         return self._saved_us(replace(self._trace, steps=changed))
 
-    def _by_line(self, is_wanted: Callable[[_Issued], object]) -> list[list[_Issued]]:
+    def _by_line(self, is_wanted: Callable[[_Recorded], object]) -> list[list[_Recorded]]:
         """In each line's list too, the most often run comes first."""
         lines = defaultdict(list)
         for step in sorted(filter(is_wanted, self._steps), key=lambda s: -self._runs[s.node]):
@@ -108,14 +110,14 @@ class _Review:
         return list(lines.values())[:_MOST_PRICED]
 
     def copies(self) -> Iterator[Advice]:
-        def named(step: _Issued) -> str:
+        def named(step: _Recorded) -> str:
             tensor = list(self._trace.tensors)[step.subject]
             return f"the load of {tensor}" if step.pipe == Pipe.MTE2 else f"the store to {tensor}"
 
-        def is_copy(step: _Issued) -> bool:
+        def is_copy(step: _Recorded) -> bool:
             return step.kind == "copy" and step.subject >= 0
 
-        def lengthened(step: _Issued) -> _Issued:
+        def lengthened(step: _Recorded) -> _Recorded:
             # Beside the cost of a call, that of so few bytes is nothing.
             if step.a == 1:
                 return _nothing(step)
@@ -151,7 +153,7 @@ class _Review:
             yield Advice(place, finding, self._saved_by(waits, lambda s: s._replace(subject=-1)))
 
     def bank_conflicts(self) -> Iterator[Advice]:
-        def apart(step: _Issued) -> _Issued:
+        def apart(step: _Recorded) -> _Recorded:
             return step._replace(placements=[[_NO_CONFLICT, 1]])
 
         for steps in self._by_line(lambda step: step.kind[0].isupper() and self._clashing(step)):
@@ -165,7 +167,7 @@ class _Review:
             )
             yield Advice(step.place, finding, self._saved_by(steps, apart))
 
-    def _clashing(self, step: _Issued) -> tuple[int, int] | None:
+    def _clashing(self, step: _Recorded) -> tuple[int, int] | None:
         """Which two operands, at the placement that is most common."""
         placement, _ = max(step.placements, key=lambda each: each[1])
         output, *inputs = addresses_of(placement, step.operands) or [0]
@@ -179,7 +181,7 @@ class _Review:
     def scalar_reads(self) -> Iterator[Advice]:
         from_vector = {s.subject for s in self._steps if s.kind == "set" and s.pipe == Pipe.VEC}
 
-        def stalls(step: _Issued) -> bool:
+        def stalls(step: _Recorded) -> bool:
             awaited = (
                 from_vector if step.kind == "wait" else {Pipe.VEC} if step.kind == "drain" else ()
             )
@@ -225,11 +227,11 @@ class _Review:
             yield Advice(self._cited.buffers.get(largest, ""), finding, saved_us)
 
 
-def _grain(copy: _Issued) -> int:
+def _grain(copy: _Recorded) -> int:
     return min(placement for placement, _ in copy.placements)
 
 
-def _nothing(step: _Issued) -> _Issued:
+def _nothing(step: _Recorded) -> _Recorded:
     return step._replace(kind="wait", subject=-1)
 
 

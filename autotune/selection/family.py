@@ -23,6 +23,7 @@ from cost_models.errors import CaseError
 from operators.base import Operator
 from operators.case import MAX_ELEMENTS, Case
 from operators.registry import AnyOperator, find_operator, operator_named
+from operators.source.kernel import Kernel
 from operators.source.texts import split
 
 Place: TypeAlias = tuple[int, ...]
@@ -46,7 +47,7 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True, init=False, repr=False, eq=False)
 class Family:
-    """`Family("cumsum", dims={"B": (1, 256)}, shape=("B", 4096), axis=1, dtype="float32")`"""
+    """As in `Family(op, dims={"B": (1, 256)}, shape=("B", 4096), dtype="float32")`."""
 
     dims: Mapping[str, tuple[int, int]]
     """The least and the most of each axis."""
@@ -136,6 +137,11 @@ class Family:
     @property
     def size(self) -> int:
         return math.prod(most - least + 1 for least, most in self.dims.values())
+
+    def hasty(self) -> "Family":
+        """With a kernel from source that runs for values only where its trace needs them."""
+        assert isinstance(self.operator, Kernel)
+        return Family(self.operator.hasty(), self.dims, chip=self.chip, l2=self.l2, **self.keywords)
 
     # From axes to a case
 
@@ -263,7 +269,5 @@ def _reading(name: str, lengths: Mapping[str, tuple[str, ...]]) -> Reading:
                     Reading(keyword, position, int(value_of(formula, {name: 1})) - offset, offset)
                 )
     if not (rising := [each for each in found if each.scale > 0]):
-        raise CaseError(
-            f"no call would tell {name}: some length must be {name} alone, or such as 2*{name}+1"
-        )
+        raise CaseError(f"no call tells {name}: some length must be {name} alone, or like 2*{name}")
     return min(rising, key=lambda each: (each.scale, abs(each.offset)))

@@ -23,7 +23,7 @@ class How(StrEnum):
     PARTS = auto()
     """The extent over `amount`, rounded up; at most `most`."""
     FILL = auto()
-    """Cut into as many pieces as give `amount` cores one each, after the other knobs; at most `most`."""
+    """Cut until all knobs together give `amount` cores a piece each; at most `most`."""
     FROM_END = auto()
     """An axis, counted back from the rank."""
 
@@ -87,7 +87,7 @@ def applied(way: Way, extent: Amount) -> Amount:
 def _pieces(
     template: AnyTemplate, ways: Mapping[str, Way], case: Case, chip: Chip, knobs: Knobs
 ) -> Amount:
-    """What there is to share among cores: the extent of `cores`, or else the product of the splits."""
+    """What cores share: the extent of the core count, or else the product of the splits."""
     pieces: Amount = 1
     for knob in (knob for knob in template.knobs if knob.extent):
         if knob.counts_cores:

@@ -43,7 +43,7 @@ class Selection:
     tree: Tree = ()
 
     def tiling(self, problem: Problem) -> AnyTiling | None:
-        """None to keep today's: outside the family, and wherever no recipe is sure to do as well."""
+        """None to keep today's: outside the family, and where no recipe is sure to do as well."""
         if (place := self.family.place_of(problem)) is None:
             return None
         leaf = leaf_at(self.tree, self.family.axes(place))

@@ -137,7 +137,7 @@ def to_record(result: Result) -> Record:
 
 def from_record(record: Mapping[str, Any], operators: Sequence[AnyOperator] = ()) -> Result:
     """`operators` are looked in before the installed ones."""
-    problem, sensitivity = _problem(record, operators), record["depends_on"]
+    problem, sensitivity = stored_problem(record, operators), record["depends_on"]
     return Result(
         problem=problem,
         settings=_settings(record["settings"]),
@@ -200,7 +200,7 @@ def _settings(record: Mapping[str, Any]) -> Settings:
     )
 
 
-def _problem(record: Mapping[str, Any], operators: Sequence[AnyOperator]) -> Problem:
+def stored_problem(record: Mapping[str, Any], operators: Sequence[AnyOperator]) -> Problem:
     """With today's operator, unless that would read the case or the bytes in another way."""
     op, stored = record["op"], record.get("operator")
     keywords = {"chip": _shared_chip(json.dumps(record["chip_spec"])), "l2": record["l2"]}

@@ -53,7 +53,9 @@ class Workload:
     """Some of its cases come from a profile."""
 
 
-def collect(rows: Iterable[Row], chips: Sequence[str] = (), l2: str | None = None) -> Workload:
+def collect(
+    rows: Iterable[Row], chips: Sequence[str | Chip] = (), l2: str | None = None
+) -> Workload:
     """Merge equal cases. A row that names no chip runs on each of `chips`, or on its default."""
     load_chip = cache(Chip.load)
     for chip in chips:
@@ -73,7 +75,11 @@ def collect(rows: Iterable[Row], chips: Sequence[str] = (), l2: str | None = Non
                 launches = _launches(row)
                 if row.reason:
                     raise CaseError(row.reason)
-                keywords = {**row.keywords, "chip": chip_name and load_chip(str(chip_name))}
+                keywords = {
+                    **row.keywords,
+                    "chip": chip_name
+                    and load_chip(chip_name if isinstance(chip_name, Chip) else str(chip_name)),
+                }
                 keywords["l2"] = plain(keywords.get("l2") or l2 or "cold")
                 problem = Problem(row.op, **keywords)
             except AutotuneError as error:
@@ -84,7 +90,9 @@ def collect(rows: Iterable[Row], chips: Sequence[str] = (), l2: str | None = Non
                 name = _name(row.name or problem.name)
                 several = len(chips) > 1 and not own_chip
                 name = f"{name}@{problem.chip.name}" if several else name
-                entry = Entry(name, launches, problem, chip=chip_name)
+                entry = Entry(
+                    name, launches, problem, chip=chip_name if isinstance(chip_name, str) else None
+                )
             known = entries.setdefault(entry.problem or len(entries), entry)
             if known is not entry:
                 entries[entry.problem] = known._replace(launches=known.launches + launches)

@@ -51,6 +51,37 @@ def read_plan(workload: str, encoding: str | None = None) -> Plan:
         raise AutotuneError(f"{path}: {error}") from None
 
 
+def read_family(workload: str, encoding: str | None) -> tuple[str, dict[str, Any], dict[str, Any]]:
+    """The op, ranges and keywords of a study's one case. Only the ends of a sweep count."""
+    path = locate(workload)
+    if not _is_toml(path, encoding):
+        raise AutotuneError(
+            f"{path} is no TOML study: to let its shapes count most, give --weights"
+        )
+    with open_text(path, encoding, MAX_DOCUMENT_BYTES) as file:
+        text = file.read()
+    try:
+        study = _known_keys(tomllib.loads(text), _KEYS)
+        if unused := [
+            key for key in study if key not in ("cases", "sweep", "chips", "l2", "encoding")
+        ]:
+            raise AutotuneError(
+                f"learn takes no {unused[0]}: it takes one case, its sweep and a chip"
+            )
+        cases, chips = _listed(study, "cases"), _chips(study, path.parent)
+        if len(cases) != 1 or len(chips) > 1:
+            raise AutotuneError("a family is one [[cases]] table on one chip")
+        row, sweeps = _typed_row(cases[0], 1), _table(study, "sweep")
+        values = {name: _sweep(name, given, math.inf) for name, given in sweeps.items()}
+    except (tomllib.TOMLDecodeError, AutotuneError) as error:
+        raise AutotuneError(f"{path}: {error}") from None
+    dims = {
+        n: (v[0], v[-1]) if isinstance(v, range) else (min(v), max(v)) for n, v in values.items()
+    }
+    shared = {"chip": next(iter(chips), None), "l2": plain(study.get("l2", "cold"))}
+    return row.op, dims, {**shared, **row.keywords}
+
+
 def _is_toml(path: Path, encoding: str | None) -> bool:
     with open_text(path, encoding) as file:
         lines = (
@@ -70,11 +101,14 @@ def _plan(given: Mapping[str, Any], folder: Path, encoding: str | None) -> Plan:
     if not paths and not typed:
         raise AutotuneError("a study needs a workload, or [[cases]] of its own")
     rows = itertools.chain(*(read_rows(path, encoding) for path in paths), typed)
-    chips = (str(chip) for chip in _listed(study, "chips"))
-    located = [str(folder / chip) if Path(chip).suffix else chip for chip in chips]
     settings = {name: value for name, value in study.items() if name in ABOUT}
     Settings(**settings)
-    return Plan(_swept(rows, sweeps), located, study.get("l2"), settings)
+    return Plan(_swept(rows, sweeps), _chips(study, folder), study.get("l2"), settings)
+
+
+def _chips(study: Mapping[str, Any], folder: Path) -> list[str]:
+    chips = (str(chip) for chip in _listed(study, "chips"))
+    return [str(folder / chip) if Path(chip).suffix else chip for chip in chips]
 
 
 def _known_keys(table: Mapping[str, Any], known: Sequence[str]) -> dict[str, Any]:
@@ -105,7 +139,7 @@ def _typed_row(case: Any, number: int) -> Row:
     return Row(name, op, keywords, count, f"case {number}")
 
 
-def _sweep(name: str, given: Any) -> Sequence[int]:
+def _sweep(name: str, given: Any, most: float = MAX_SWEEP) -> Sequence[int]:
     """A list of values, or a table of `from`, `to` and `step`, with both ends included."""
     if isinstance(given, list) and given:
         return [whole_number(name, value) for value in given]
@@ -115,7 +149,7 @@ def _sweep(name: str, given: Any) -> Sequence[int]:
         raise AutotuneError(f"the sweep {name} must be a list, or {{ from = 1, to = 64 }}")
     ends = {plain(key): whole_number(f"{name}.{key}", value) for key, value in given.items()}
     first, last, step = ends["from"], ends["to"], ends.get("step", 1)
-    if step < 1 or not 0 <= (last - first) // step < MAX_SWEEP:
+    if step < 1 or not 0 <= (last - first) // step < most:
         raise AutotuneError(f"the sweep {name} must go upwards, in at most {MAX_SWEEP} values")
     return range(first, last + 1, step)
 

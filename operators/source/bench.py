@@ -36,6 +36,10 @@ _CANDIDATE_IDLE_S = 2
 _SAMPLED_VALUES = 24
 
 
+_shown: dict[object, bool] = {}
+"""For each build of a hasty kernel, whether its trace followed values on the first case."""
+
+
 class Attempt(NamedTuple):
     launching: Launching
     trace: Traced | None
@@ -240,7 +244,11 @@ class Bench:
         if self._follows_values is None:
             if trace := runs.blind_trace(*known, manner):
                 return self._noting_cleared(trace)
-            self._follows_values = self._trace_follows_values(launch)
+            sources = self.case.SOURCES
+            shown = _shown if sources.declaration.is_hasty else {}
+            if (sources, launch.wrapping) not in shown:
+                shown[sources, launch.wrapping] = self._trace_follows_values(launch)
+            self._follows_values = shown[sources, launch.wrapping]
         if not self._follows_values:
             return self._noting_cleared(runs.run(*known, manner).trace)
         inputs = next(iter(self._expectations.values()), None) or self._expectation(launch)

@@ -121,6 +121,8 @@ class Declaration:
     tolerance: float | None
     auto_sync: bool
     time_limit_s: float
+    is_hasty: bool = False
+    """No file says so; see `Kernel.hasty`."""
 
     @property
     def ports(self) -> tuple[Port, ...]:

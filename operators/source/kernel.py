@@ -1,5 +1,6 @@
 """A kernel from source as an operator like any other."""
 
+import dataclasses
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -96,6 +97,12 @@ class Kernel(Operator[SourceCase, HandedOver]):
     def load(cls, path: str | os.PathLike[str]) -> "Kernel":
         """From a kernel file, or a folder that holds `kernel.toml`. Nothing is built yet."""
         return cls(loading.load(Path(path)))
+
+    def hasty(self) -> "Kernel":
+        """For pricing many shapes: it skips the reference, and shares what a value run showed."""
+        sources = self.sources
+        declaration = dataclasses.replace(sources.declaration, reference=None, is_hasty=True)
+        return Kernel(dataclasses.replace(sources, declaration=declaration))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Kernel, (self.sources,)

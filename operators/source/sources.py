@@ -39,7 +39,9 @@ class Sources:
     @cached_property
     def digest(self) -> str:
         files = [astuple(file) for file in (self.file, *self.files.values())]
-        described = json.dumps([self.declaration.name, files, dict(self.scripts)])
+        described = json.dumps(
+            [self.declaration.name, self.declaration.is_hasty, files, dict(self.scripts)]
+        )
         return hashlib.sha256(described.encode()).hexdigest()
 
     @property

@@ -22,8 +22,10 @@ def test_cores_are_known_by_their_field_and_not_their_name():
 
 
 @every_template
-def test_amounts_and_only_they_have_an_extent(op, template):
-    assert [k.name for k in template.knobs if k.kind.is_amount != bool(k.extent)] == []
+def test_amounts_have_an_extent_and_an_axis_may(op, template):
+    assert [
+        k.name for k in template.knobs if k.kind != "axis" and k.kind.is_amount != bool(k.extent)
+    ] == []
     assert [k.name for k in template.knobs if k.counts_cores] == ["cores"] * (op != "cumsum")
 
 

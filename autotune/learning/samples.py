@@ -1,0 +1,126 @@
+"""Shapes of a family, with today's time and each recipe's. These functions run on the workers."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from autotune.core.problem import AnyTiling, Problem
+from autotune.selection.family import Family, Place
+from autotune.selection.recipe import Recipe
+from autotune.selection.selector import Selection, cooked
+from cost_models.errors import AutotuneError, KernelFault, TilingError
+from cost_models.tensors import Array
+from operators.case import MAX_ELEMENTS
+from operators.knobs import select
+
+
+class Sample(NamedTuple):
+    place: Place
+    is_faulty: bool
+    """Today's tiling is wrong there, and the times are against its repair."""
+    gains: Array
+    """The log of each recipe's speed-up. NaN where it is illegal."""
+
+
+def _today(family: Family, place: Place) -> tuple[Problem, AnyTiling, bool] | None:
+    """None where there is no such case, or no tiling computes it."""
+    try:
+        problem = family.problem_at(place)
+        baseline = problem.baseline()
+    except AutotuneError:
+        return None
+    try:
+        is_faulty = baseline != problem.heuristic()
+    except AutotuneError:
+        is_faulty = True
+    return (problem, baseline, is_faulty) if baseline else None
+
+
+def emulated(family: Family, recipes: Sequence[Recipe], places: Sequence[Place]) -> list[Sample]:
+    samples = []
+    for place in places:
+        if today := _today(family, place):
+            problem, baseline, is_faulty = today
+            tilings = [cooked(recipe, problem) for recipe in recipes]
+            gains = {
+                tiling: _gain(problem, baseline, tiling) for tiling in set(tilings) - {baseline}
+            }
+            samples.append(Sample(place, is_faulty, np.array([gains.get(t, 0) for t in tilings])))
+    return samples
+
+
+def probed(selection: Selection, places: Sequence[Place]) -> list[Sample]:
+    """With the one gain of the selection itself, which is NaN where it keeps today's tiling."""
+    samples = []
+    for place in places:
+        if today := _today(selection.family, place):
+            problem, baseline, is_faulty = today
+            gain = _gain(problem, baseline, selection.tiling(problem))
+            samples.append(Sample(place, is_faulty, np.array([gain])))
+    return samples
+
+
+def _gain(problem: Problem, baseline: AnyTiling, tiling: AnyTiling | None) -> float:
+    if tiling is None:
+        return math.nan
+    try:
+        return math.log(_time_us(problem, baseline) / problem.emulate(tiling).time_us)
+    except KernelFault:
+        return -math.inf
+
+
+_last: dict[tuple[Problem, AnyTiling], float] = {}
+
+
+def _time_us(problem: Problem, baseline: AnyTiling) -> float:
+    if (problem, baseline) not in _last:
+        _last.clear()
+        _last[problem, baseline] = problem.emulate(baseline).time_us
+    return _last[problem, baseline]
+
+
+def estimated(family: Family, recipes: Sequence[Recipe], places: Sequence[Place]) -> list[Sample]:
+    """By the analytic model, which prices hundreds of recipes in the time of a few runs."""
+    samples = []
+    for place in places:
+        if today := _today(family, place):
+            problem, baseline, is_faulty = today
+            gains = np.log(problem.estimate(baseline).time_us / _estimates_us(problem, recipes))
+            samples.append(Sample(place, is_faulty, gains))
+    return samples
+
+
+def _estimates_us(problem: Problem, recipes: Sequence[Recipe]) -> Array:
+    case, chip, times_us = problem.case, problem.chip, np.full(len(recipes), np.nan)
+    templates = {template.name: template for template in problem.operator.templates}
+    # Only amounts can vary within a table.
+    tables: dict[tuple[object, ...], dict[int, list[int]]] = defaultdict(dict)
+    for number, recipe in enumerate(recipes):
+        template = templates[recipe.template]
+        with suppress(TilingError, IndexError):
+            knobs = recipe.knobs(template, case, chip)
+            if all(knob.least <= knobs[knob.name] <= MAX_ELEMENTS for knob in template.knobs):
+                alike = (int(knobs[k.name]) for k in template.knobs if not k.kind.is_amount)
+                tables[recipe.template, *alike][number] = list(knobs.values())
+    for (name, *_), rows in tables.items():
+        template, numbers, values = (
+            templates[str(name)],
+            np.array([*rows]),
+            np.array([*rows.values()]),
+        )
+        table = {
+            knob.name: column if knob.kind.is_amount else int(column[0])
+            for knob, column in zip(template.knobs, values.T, strict=True)
+        }
+        is_legal = np.ones(len(numbers), bool)
+        for rules in (template.rules, template.races):
+            for rule in rules(case, chip, table) if is_legal.any() else ():
+                if not (is_legal := is_legal & rule.holds).any():
+                    break
+        if is_legal.any():
+            times_us[numbers[is_legal]] = problem.price_us(template, select(table, is_legal))
+    return times_us
