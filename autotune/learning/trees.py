@@ -218,7 +218,7 @@ def _between(low: float, high: float) -> int:
     """A threshold just under, or at, the roundest number in the gap: edges lie at powers of two."""
     for bits in reversed(range(int(high).bit_length())):
         if (edge := int(high) >> bits << bits) > low:
-            return edge - (edge == high)
+            return edge - (edge == int(high))
     return int(low)
 
 

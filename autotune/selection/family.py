@@ -269,5 +269,5 @@ def _reading(name: str, lengths: Mapping[str, tuple[str, ...]]) -> Reading:
                     Reading(keyword, position, int(value_of(formula, {name: 1})) - offset, offset)
                 )
     if not (rising := [each for each in found if each.scale > 0]):
-        raise CaseError(f"no call tells {name}: some length must be {name} alone, or like 2*{name}")
+        raise CaseError(f"no call tells {name}: a length must be {name} alone, or like 2*{name}")
     return min(rising, key=lambda each: (each.scale, abs(each.offset)))
