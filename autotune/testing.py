@@ -185,5 +185,6 @@ class OperatorContract:
         assert result.tuned is not None
         assert result.baseline is not None
         assert result.trials[0].tiling == result.baseline
-        assert (result.tuned.fault, result.tuned.hazard) == (None, None)
+        assert result.tuned.flaw is None
+        assert not result.tuned.race or (result.baseline and result.baseline.race)
         assert problem.emulate(result.tuned).time_us <= problem.emulate(result.baseline).time_us

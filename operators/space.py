@@ -39,6 +39,14 @@ def is_legal(case: Case, chip: Chip, template: AnyTemplate, table: Knobs) -> Arr
     return legal
 
 
+def is_race_free(case: Case, chip: Chip, template: AnyTemplate, table: Knobs) -> Array:
+    """For a table of legal rows."""
+    free = np.ones(size_of(table), bool)
+    for rule in template.races(case, chip, table):
+        free &= rule.holds
+    return free
+
+
 def as_rows(template: AnyTemplate, table: Knobs) -> Array:
     rows = np.empty((size_of(table), len(template.knobs)), np.int64)
     for column, knob in enumerate(template.knobs):

@@ -9,9 +9,9 @@ from cost_models.analytic import Work
 from cost_models.chip import Chip
 from cost_models.emulator import Core
 from operators.case import Case
-from operators.knobs import Knob, Knobs, Rule
+from operators.knobs import Knob, Knobs, Rule, first_broken
 from operators.structs import Struct
-from operators.tiling import Tiling
+from operators.tiling import RACE, Tiling
 
 C = TypeVar("C", bound=Case)
 S = TypeVar("S", bound=Struct)
@@ -32,7 +32,7 @@ class Template(ABC, Generic[C, S]):
         """Everything that the unchanged kernel needs, for one tiling or a table."""
 
     def races(self, case: C, chip: Chip, knobs: Knobs) -> Iterable[Rule]:
-        """What a legal tiling must also keep to be free of races between pipes."""
+        """What a legal tiling must also keep to be free of races, for one tiling or a table."""
         return ()
 
     @abstractmethod
@@ -56,9 +56,10 @@ class Template(ABC, Generic[C, S]):
         """Ever smaller cases with the same tile sizes and remainders, for the value check."""
 
     def tiling(self, case: C, chip: Chip, knobs: Knobs) -> Tiling[S]:
-        """`build`, in plain integers and labelled with its knobs."""
+        """`build`, in plain integers and labelled with its knobs and its race."""
         values = {knob.name: int(knobs[knob.name]) for knob in self.knobs}
         built = self.build(case, chip, values)
+        race = first_broken(self.races(case, chip, values))
         return replace(
             built,
             tiling_key=int(built.tiling_key),
@@ -66,4 +67,5 @@ class Template(ABC, Generic[C, S]):
             workspace_bytes=int(built.workspace_bytes),
             struct=built.struct.from_bytes(built.to_bytes()),
             choice=(("template", self.name), *values.items()),
+            hazard=built.hazard or (race and RACE + race),
         )

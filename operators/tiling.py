@@ -7,6 +7,9 @@ from operators.structs import Struct
 
 S = TypeVar("S", bound=Struct)
 
+RACE = "pipe_race: "
+"""How the hazard of a tiling with a race between pipes starts."""
+
 
 @dataclass(frozen=True)
 class Tiling(Generic[S]):
@@ -22,7 +25,18 @@ class Tiling(Generic[S]):
     fault: str | None = field(default=None, compare=False)
     """Why a vendor tiling is wrong."""
     hazard: str | None = field(default=None, compare=False)
-    """Why a vendor tiling is unsafe."""
+    """Why it is unsafe. Only a vendor tiling has any hazard but a race."""
+
+    @property
+    def race(self) -> str | None:
+        """What its pipes fail to wait for, if that is its hazard."""
+        hazard = self.hazard or ""
+        return hazard.removeprefix(RACE) if hazard.startswith(RACE) else None
+
+    @property
+    def flaw(self) -> str | None:
+        """What calls for a repair. A race does not: the vendor ships it, and it may never fire."""
+        return self.fault or (None if self.race else self.hazard)
 
     @property
     def fields(self) -> dict[str, Any]:

@@ -63,7 +63,8 @@ def test_a_study_of_the_first_release_has_the_knobs_that_ran():
 
 
 def test_every_setting_is_stored():
-    assert list(settings_record(Settings())) == list(ABOUT)
+    assert list(settings_record(Settings(allow_races=True))) == list(ABOUT)
+    assert "allow_races" not in settings_record(Settings())
 
 
 def test_a_tiling_that_shipped_for_a_limit_still_ships(cli, here):

@@ -16,7 +16,8 @@ from operators.case import MAX_ELEMENTS
 from operators.knobs import Knobs, Rule, at_most, first_broken, select, size_of
 from operators.registry import AnyOperator
 from operators.source.lattice import Dial, Lattice
-from operators.space import AnyTemplate, legal_rows
+from operators.space import AnyTemplate, is_race_free, legal_rows
+from operators.template import Template
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,37 @@ class Limits:
     def workspace_bytes(self) -> int | None:
         return self.settings.max_workspace_bytes
 
+    @cached_property
+    def allows_races(self) -> bool:
+        """Tuning brings in no race unasked, but it need not take out the baseline's."""
+        baseline = self.problem.baseline()
+        return self.settings.allow_races or bool(baseline and baseline.race)
+
     def tables(self, template: AnyTemplate) -> Iterator[Knobs]:
-        """The template's legal tilings within the limits, a chunk at a time."""
+        """The template's legal tilings within the limits that may win, a chunk at a time."""
+        return self._within(template) if self.allows_races else self._by_race(template, free=True)
+
+    def racy_tables(self, template: AnyTemplate) -> Iterator[Knobs]:
+        """Those that have a race, whether they may win or not."""
+        can_race = type(template).races is not Template.races
+        return self._by_race(template, free=False) if can_race else iter(())
+
+    def race_in(self, tiling: AnyTiling) -> str | None:
+        """The race that keeps a tiling from winning. A decoded one is judged by its knobs."""
+        if self.allows_races:
+            return None
+        problem, knobs = self.problem, self.problem.knobs_of(tiling)
+        template = problem.template(knobs["template"])
+        return first_broken(template.races(problem.case, problem.chip_for(knobs), knobs))
+
+    def _by_race(self, template: AnyTemplate, *, free: bool) -> Iterator[Knobs]:
+        for chunk in self._within(template):
+            if (
+                wanted := is_race_free(self.problem.case, self.chip, template, chunk) == free
+            ).any():
+                yield chunk if wanted.all() else select(chunk, wanted)
+
+    def _within(self, template: AnyTemplate) -> Iterator[Knobs]:
         if template not in self.templates:
             return
         case, chip = self.problem.case, self.chip

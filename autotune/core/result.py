@@ -159,7 +159,7 @@ class Result:
         """Why the vendor's tiling is wrong or unsafe, if it is."""
         if self.heuristic is None:
             return self.vendor_crash
-        return self.heuristic.fault or self.heuristic.hazard
+        return self.heuristic.flaw
 
     @property
     def vendor_breaks_limits(self) -> bool:

@@ -106,6 +106,9 @@ class Settings:
     max_workspace_bytes: int | None = _setting(
         None, _between(0, 2**62), "BYTES", "Use at most this much workspace beyond the system's."
     )
+    allow_races: bool = _setting(
+        False, flag, None, "Let a tiling with a race between pipes win over a baseline without."
+    )
 
     def __post_init__(self) -> None:
         for setting in fields(self):

@@ -28,6 +28,8 @@ class Ground(Word):
     """The card gave it no time."""
     INEXACT = auto()
     WRONG_VALUES = auto()
+    RACE = auto()
+    """It has one that the baseline lacks."""
 
 
 class Bar(NamedTuple):

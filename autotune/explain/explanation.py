@@ -134,7 +134,7 @@ def vendor_flaw(problem: Problem) -> str | None:
         vendor = problem.heuristic()
     except CaseError as crash:
         return str(crash)
-    return vendor.fault or vendor.hazard
+    return vendor.flaw
 
 
 def unsupported(problem: Problem) -> CaseError:

@@ -31,6 +31,8 @@ LEAST_GAIN = 1.03
 CLEAR_GAIN = 1.10
 """The model's error on silicon is near 10%, so a smaller gain is not established."""
 FINALISTS = 6
+_JUDGED = ("measurements", "race")
+"""Notes that each verdict writes anew."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ class Evidence:
 
     @property
     def vendor_is_sound(self) -> bool:
-        return self.heuristic is not None and not (self.heuristic.fault or self.heuristic.hazard)
+        return self.heuristic is not None and not self.heuristic.flaw
 
 
 class _Choice(NamedTuple):
@@ -85,6 +87,8 @@ def judge(evidence: Evidence, depth: Depth) -> Result:
     if not evidence.trials:
         return Result(**given, verdict=Verdict.UNSUPPORTED, notes=evidence.notes)
     basis = _basis(evidence.trials)
+    if all(trial.bar for trial in evidence.trials) and (fix := evidence.notes.get("kernel fix")):
+        raise TilingError(f"every tiling within the limits has a race: {fix}")
     trials, choice = _exact_choice(evidence, basis)
     baseline, winner = trials[0], choice.trial
     checked = _checked(evidence, winner.tiling, depth)
@@ -150,10 +154,11 @@ def _checked(evidence: Evidence, winner: AnyTiling, depth: Depth) -> Check:
 
 def _notes(evidence: Evidence, winner: Trial, basis: Basis) -> dict[str, str]:
     """The case's notes, with what its limits did and what its measurements leave open."""
-    notes = {topic: note for topic, note in evidence.notes.items() if topic != "measurements"}
+    notes = {topic: note for topic, note in evidence.notes.items() if topic not in _JUDGED}
     baseline = evidence.trials[0]
     if baseline.is_barred_for(Ground.OUTSIDE_LIMITS):
         notes["limits"] = f"{evidence.problem.whose} tiling {baseline.barred}"
+    notes |= _race_note(evidence.problem, baseline.tiling, winner.tiling)
     if basis is Basis.PREDICTED:
         if any(trial.measured_us for trial in evidence.trials):
             missing = (
@@ -163,6 +168,13 @@ def _notes(evidence: Evidence, winner: Trial, basis: Basis) -> dict[str, str]:
     elif winner is not baseline and min(len(t.measured_us) for t in (baseline, winner)) == 1:
         notes["measurements"] = "a single run has no spread, so the range is too narrow"
     return notes
+
+
+def _race_note(problem: Problem, baseline: AnyTiling, winner: AnyTiling) -> dict[str, str]:
+    owners = [problem.whose] * bool(baseline.race)
+    owners += ["the tuned"] * bool(winner.race and winner != baseline)
+    race = winner.race or baseline.race
+    return {"race": f"in {' and '.join(owners)} tiling, {race}"} if race else {}
 
 
 def _verdict(evidence: Evidence, choice: _Choice, basis: Basis) -> Verdict:

@@ -79,6 +79,8 @@ def timed(limits: Limits, tiling: AnyTiling, number: int, analytic_us: float = 0
     cost = limits.problem.emulate(tiling)
     broken = limits.broken_by(tiling, cost)
     bar = Bar(Ground.OUTSIDE_LIMITS, f"is outside the limits: {broken}") if broken else None
+    if not bar and (race := limits.race_in(tiling)):
+        bar = Bar(Ground.RACE, f"has a race: {race}")
     analytic_us = analytic_us or limits.problem.estimate(tiling).time_us
     return Trial(number, tiling, analytic_us, cost.time_us, bar=bar)
 

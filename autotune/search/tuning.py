@@ -5,6 +5,7 @@ from autotune.core.problem import Problem
 from autotune.core.result import Depth, Result
 from autotune.core.settings import Settings
 from autotune.search.judging import Evidence, judge
+from autotune.search.races import forgone_gain
 from autotune.search.samplers import optuna_sampler, sampler_for
 from autotune.search.space import Space
 from autotune.search.trials import Measure, run_trials
@@ -34,4 +35,5 @@ def search(problem: Problem, settings: Settings, measure: Measure | None = None)
     space = Space(limits, baseline)
     sampler = sampler_for(space, settings)
     trials = run_trials(space, sampler, settings.trials, measure)
+    notes |= forgone_gain(limits, trials)
     return Evidence(*known, trials, len(space), sampler)

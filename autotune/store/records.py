@@ -48,6 +48,7 @@ _GROUNDS = {
     "unmeasured": Ground.UNMEASURED,
     "inexact": Ground.INEXACT,
     "wrong values": Ground.WRONG_VALUES,
+    "race": Ground.RACE,
 }
 
 
@@ -183,6 +184,7 @@ def settings_record(settings: Settings) -> Record:
         "max_cores": settings.max_cores,
         "max_ub_bytes": settings.max_ub_bytes,
         "max_workspace_bytes": settings.max_workspace_bytes,
+        **({"allow_races": True} if settings.allow_races else {}),  # older keys stay as they were
     }
 
 
@@ -197,6 +199,7 @@ def _settings(record: Mapping[str, Any]) -> Settings:
         max_cores=record["max_cores"],
         max_ub_bytes=record["max_ub_bytes"],
         max_workspace_bytes=record["max_workspace_bytes"],
+        allow_races=record.get("allow_races", False),
     )
 
 
@@ -246,6 +249,7 @@ def _tiling_record(tiling: AnyTiling) -> Record:
         "schedule_mode": tiling.schedule_mode,
         "knobs": tiling.knobs,
         "data": tiling.to_bytes().hex(),
+        **({"hazard": tiling.hazard} if tiling.race else {}),
         **struct_record(tiling),
     }
 

@@ -1,6 +1,6 @@
 """Cumsum as the registry sees it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from operators.cumsum.templates.floats.two_way import TWO_WAY
 from operators.cumsum.templates.integers.lanes import GATHER_KEY, ROWS_KEY, SPLIT_KEY
 from operators.cumsum.templates.integers.split_r import MAX_JOIN_TILES, SPLIT_R
 from operators.cumsum.templates.integers.template import GATHERS, ROWS
+from operators.edits import KernelEdit
 from operators.template import Template
 from operators.tiling import Tiling
 
@@ -64,6 +65,11 @@ class Cumsum(Operator[CumsumCase, Any]):
 
     def rounding(self, case: CumsumCase) -> Rounding[CumsumCase] | None:
         return ScanRounding() if case.is_float else None
+
+    def kernel_edits(self, chip: Chip) -> Iterable[KernelEdit]:
+        """Both models already time a two-way tile as if it waited, so its work stays as it is."""
+        change = f"a wait for each store in {TWO_WAY.name}"
+        return [KernelEdit(change, "one line, which ends its race", TWO_WAY, chip.ub_bytes)]
 
     def keywords(self, call: Call) -> dict[str, Any]:
         keywords = super().keywords(call)

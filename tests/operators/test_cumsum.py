@@ -49,7 +49,7 @@ def test_heuristic_is_the_vendors(line):
     assert list(flat.items()) == list(line["fields"].items())
     assert tiling.schedule_mode == (line["tiling_key"] in (1101, 1102, 1111, 1112, 11002))
     assert (tiling.fault is not None) == (line["status"] == "fault") == (baseline != tiling)
-    assert tiling.hazard is None
+    assert tiling.hazard is None or tiling.race
     assert problem.broken_rule(problem.template(baseline.knobs["template"]), baseline.knobs) is None
     assert problem.estimate(baseline).counts.items() <= problem.emulate(baseline).counts.items()
 

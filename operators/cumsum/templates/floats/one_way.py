@@ -123,6 +123,10 @@ class OneWay(FloatScan):
         yield Rule(resident | (lanes <= LANES), message, (LANES, lanes))
         message = "spare cores would miss the barriers of a one-way scan whose R is tiled"
         yield Rule(resident | (knobs["spare_cores"] == 0), message)
+        if case.exclusive and item == SUM_BYTES:
+            # Only a load waits for the store before it, and a first tile of one row loads nothing.
+            message = "an exclusive scan would zero a tile of one row while it is being stored"
+            yield Rule(resident | (r.tile > 1), message)
         yield at_most("tile_r, a copy's number of bursts,", r.tile, MAX_BURSTS)
         size_bytes = cdiv(m.tile, fold) * r.tile * lanes * item
         yield fits_ub(size_bytes, _input_bytes(case, chip, tiled=r.steps > 1))

@@ -165,6 +165,14 @@ class TwoWay(FloatScan):
         _, length = plain_fold(r.tile, fold, least)
         yield fits_ub(length * LANES * case.item_bytes, _buffer_bytes(case, chip, knobs)[0])
 
+    def races(self, case: CumsumCase, chip: Chip, knobs: Knobs) -> Iterator[Rule]:
+        """The kernel is built without automatic synchronisation, and no tile waits for MTE3."""
+        yield Rule(
+            (knobs["block_m"] == 1) & (knobs["tile_r"] >= knobs["block_r"]),
+            "nothing waits for a two-way tile's store before the next tile writes its buffer; "
+            "a one-line wait in the kernel would fix that",
+        )
+
     def with_tiles(self, f: FloatFields, case: CumsumCase, chip: Chip, knobs: Knobs) -> FloatFields:
         x_bytes, unfolded_bytes = _buffer_bytes(case, chip, knobs)
         f = with_folds(f, lambda rows: _fold(rows, knobs, reverse=case.reverse))
