@@ -80,9 +80,10 @@ def test_the_flag_and_a_study_file_set_it(cli, tmp_path):
         assert autotune.load(out)[0].tuned.race
 
 
-def test_an_exclusive_float32_tile_of_one_row_is_refused():
+def test_an_exclusive_float32_tile_of_one_row_is_not_in_the_space():
     knobs = {"template": "one_way", "tile_r": 1, "tile_m": 1, "m_fold": 1}
     case = {"shape": (128, 8, 64), "axis": 1, "exclusive": True}
-    assert Problem("cumsum", dtype="float16", **case).tiling(**knobs).tiling_key == 1011
-    with pytest.raises(TilingError, match="while it is being stored"):
-        Problem("cumsum", dtype="float32", **case).tiling(**knobs)
+    assert Problem("cumsum", dtype="float16", **case).tiling(**knobs).hazard is None
+    problem = Problem("cumsum", dtype="float32", **case)
+    assert "while the last is being stored" in problem.tiling(**knobs).race
+    assert not list(Limits(problem, Settings()).racy_tables(problem.template("one_way")))

@@ -73,6 +73,7 @@ from operators.knobs import (
     select,
     useful_cores,
 )
+from operators.space import is_race_free
 
 _MOST_FOLD = LANES * SUM_BYTES // BLOCK_BYTES  # rows of one block then fill a register
 
@@ -102,7 +103,8 @@ class OneWay(FloatScan):
             return
         for blocks in _unsplit_blocks(case, chip):
             yield _resident(case, chip, blocks)
-            yield _tiled(case, chip, {**blocks, "tile_n": np.minimum(blocks["block_n"], LANES)})
+            tiled = _tiled(case, chip, {**blocks, "tile_n": np.minimum(blocks["block_n"], LANES)})
+            yield select(tiled, is_race_free(case, chip, self, tiled))
         if splits := r_splits(case, chip):
             width = min(case.lengths[2], LANES)
             splits = {**splits, "block_n": width, "tile_n": width, "m_fold": 1}
@@ -123,13 +125,18 @@ class OneWay(FloatScan):
         yield Rule(resident | (lanes <= LANES), message, (LANES, lanes))
         message = "spare cores would miss the barriers of a one-way scan whose R is tiled"
         yield Rule(resident | (knobs["spare_cores"] == 0), message)
-        if case.exclusive and item == SUM_BYTES:
-            # Only a load waits for the store before it, and a first tile of one row loads nothing.
-            message = "an exclusive scan would zero a tile of one row while it is being stored"
-            yield Rule(resident | (r.tile > 1), message)
         yield at_most("tile_r, a copy's number of bursts,", r.tile, MAX_BURSTS)
         size_bytes = cdiv(m.tile, fold) * r.tile * lanes * item
         yield fits_ub(size_bytes, _input_bytes(case, chip, tiled=r.steps > 1))
+
+    def races(self, case: CumsumCase, chip: Chip, knobs: Knobs) -> Iterator[Rule]:
+        """In float32 only a load waits for the store before it, and a blank row loads nothing."""
+        if case.exclusive and case.item_bytes == SUM_BYTES:
+            rows = case.lengths[1]
+            yield Rule(
+                (knobs["tile_r"] > 1) | (knobs["block_r"] < rows) | (rows == 1),
+                "an exclusive scan zeroes a first tile of one row while the last is being stored",
+            )
 
     def with_tiles(self, f: FloatFields, case: CumsumCase, chip: Chip, knobs: Knobs) -> FloatFields:
         x_bytes = _input_bytes(case, chip, tiled=knobs["tile_r"] < knobs["block_r"])
