@@ -1,11 +1,14 @@
-"""Integer arithmetic that serves one tiling and an array of tilings alike."""
+"""Integer arithmetic that serves one tiling, an array of tilings and symbols alike."""
 
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 Amount: TypeAlias = Any
-"""A number, or a NumPy array with one number per tiling."""
+"""A number, a NumPy array with one number per tiling, or a symbol that is being traced."""
+T = TypeVar("T")
 
 BLOCK_BYTES = 32
 """UB is addressed in blocks."""
@@ -15,17 +18,57 @@ SECTOR_BYTES = 128
 """The smallest request that a copy makes of global memory."""
 
 
+class Symbolic:
+    """A number that only the generated C++ will know. It answers to NumPy's functions."""
+
+    def deferred(self, function: Callable[..., Any], arguments: Sequence[Amount]) -> Any:
+        """What stands for the result of an `out_of_line` function."""
+        raise NotImplementedError
+
+
+_NOT_PLAIN = np.ndarray, Symbolic
+
+
+def out_of_line(function: Callable[..., T]) -> Callable[..., T]:
+    """Keeps a function from amounts to a nested struct as one function in generated C++.
+
+    Its branches then do not multiply with its caller's, who may store the struct but not read it.
+    """
+
+    @wraps(function)
+    def called(*arguments: Amount) -> Any:
+        for argument in arguments:
+            if isinstance(argument, Symbolic):
+                return argument.deferred(function, arguments)
+        return function(*arguments)
+
+    return called
+
+
+def where(condition: Amount, a: Amount, b: Amount) -> Amount:
+    """`np.where`, which keeps plain numbers plain. Unlike an `if`, it is traced as one route."""
+    if isinstance(condition, _NOT_PLAIN):
+        return np.where(condition, a, b)
+    return a if condition else b
+
+
 def larger(a: Amount, b: Amount) -> Amount:
     """`np.maximum`, which takes ten times as long on two plain numbers."""
-    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+    if isinstance(a, _NOT_PLAIN) or isinstance(b, _NOT_PLAIN):
         return np.maximum(a, b)
     return a if a > b else b
 
 
 def smaller(a: Amount, b: Amount) -> Amount:
-    if isinstance(a, np.ndarray) or isinstance(b, np.ndarray):
+    if isinstance(a, _NOT_PLAIN) or isinstance(b, _NOT_PLAIN):
         return np.minimum(a, b)
     return a if a < b else b
+
+
+def bit_length(a: Amount) -> Amount:
+    if isinstance(a, np.ndarray):
+        return np.frexp(a)[1].astype(np.int64)
+    return (a if isinstance(a, Symbolic) else int(a)).bit_length()
 
 
 def cdiv(a: Amount, b: Amount) -> Amount:

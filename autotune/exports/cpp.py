@@ -1,14 +1,13 @@
 """The C++ export: one header, with a sorted table and a binary search for each operator.
 
 Tiling data is written as structs with the vendor's layout, so the values that a reviewer reads are
-the ones that are compiled.
+the ones that are compiled. Selections add a `Select`, which `tracing` writes from the templates.
 """
 
 import dataclasses
 import struct
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from importlib import resources
 from typing import Any, NamedTuple, get_type_hints
 
 import jinja2
@@ -17,6 +16,10 @@ from autotune.core.result import Result, describe_changes
 from autotune.core.spelling import microseconds
 from autotune.core.trial import Basis
 from autotune.exports.binary import LAUNCH
+from autotune.exports.tracing.printing import printed
+from autotune.exports.tracing.routines import traced
+from autotune.exports.tracing.terms import LIMIT
+from autotune.selection.selector import Selection
 from autotune.store.records import FORMAT_VERSION, digest, tiling_id
 from cost_models.tensors import ITEM_BYTES
 from operators.case import MAX_RANK
@@ -53,26 +56,44 @@ def distinct(results: Iterable[Result]) -> tuple[list[Result], list[Conflict]]:
     return [kept[key] for key in sorted(kept)], conflicts
 
 
-def cpp_export(results: Iterable[Result], others: Iterable[AnyOperator] = ()) -> str:
-    """Installed operators and `others` get a lookup, so a patched host builds with any export."""
+def cpp_export(
+    results: Iterable[Result],
+    others: Iterable[AnyOperator] = (),
+    selections: Sequence[Selection] = (),
+) -> str:
+    """Installed operators and `others` get a lookup, so a patched host builds with any export.
+
+    With selections each also gets a `Select`, in which the first that has a tiling serves.
+    """
     kept, conflicts = distinct(results)
-    source = (resources.files(__package__) / "data/header.h.j2").read_text("utf-8")
     environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("autotune.exports", "data"),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
     environment.filters.update(literal=_literal, dtype=_dtype)
-    used = {result.problem.case.dtype for result in kept}
-    own = (*others, *(result.problem.operator for result in kept))
+    problems = [*(result.problem for result in kept), *(s.family.example for s in selections)]
+    used = {problem.case.dtype for problem in problems}
+    own = (*others, *(problem.operator for problem in problems))
     every = {**all_operators(), **{operator.name: operator for operator in own}}
     operators = [
-        _operator(operator, [result for result in kept if result.problem.op == name])
+        _operator(
+            operator,
+            [result for result in kept if result.problem.op == name],
+            [_family(each) for each in selections if each.family.op == name],
+        )
         for name, operator in sorted(every.items())
     ]
-    return environment.from_string(source).render(
-        digest=digest([_key(r) for r in kept], [e["id"] for o in operators for e in o["entries"]]),
+    contents = [[_key(r) for r in kept], [e["id"] for o in operators for e in o["entries"]]]
+    if selections:
+        contents.append([repr(family) for o in operators for family in o["families"]])
+    return environment.get_template("header.h.j2").render(
+        digest=digest(*contents),
+        has_select=bool(selections),
+        storage_bytes=max(size for o in operators for size in o["sizes"].values()),
+        limit=LIMIT,
         format_version=FORMAT_VERSION,
         max_rank=MAX_RANK,
         dtypes=_DTYPES,
@@ -95,11 +116,14 @@ def _key(result: Result) -> tuple[Any, ...]:
     return problem.op, *case, problem.chip.cores, problem.chip.ub_bytes
 
 
-def _operator(operator: AnyOperator, results: Sequence[Result]) -> dict[str, Any]:
+def _operator(
+    operator: AnyOperator, results: Sequence[Result], families: Sequence[Mapping[str, Any]]
+) -> dict[str, Any]:
     hints = get_type_hints(operator.case_type)
     keywords = {f.name: _TYPES[hints[f.name]] for f in dataclasses.fields(operator.case_type)}
     names = {kind: operator.struct_name(key) for key, kind in sorted(operator.structs.items())}
-    used = (type(result.tuned.struct) for result in results if result.tuned)
+    used = [type(result.tuned.struct) for result in results if result.tuned]
+    used += [f.struct for family in families for f in family["functions"] if f.struct]
     needed = dict.fromkeys(part for kind in used for part in _with_parts(kind))
     return {
         "name": operator.name,
@@ -108,6 +132,19 @@ def _operator(operator: AnyOperator, results: Sequence[Result]) -> dict[str, Any
         "sizes": dict(sorted((name, kind.size_bytes()) for kind, name in names.items())),
         "structs": [_declared(kind, names.get(kind, kind.__name__)) for kind in needed],
         "entries": list(map(_entry, results)),
+        "struct_names": {kind: names.get(kind, kind.__name__) for kind in needed},
+        "families": [family for family in families if family["functions"]],
+    }
+
+
+def _family(selection: Selection) -> dict[str, Any]:
+    family = selection.family
+    return {
+        "name": str(family),
+        "chip": {"cores": family.chip.cores, "ub_bytes": family.chip.ub_bytes},
+        "keywords": family.example.keywords,
+        "ranks": {keyword: len(formulas) for keyword, formulas in family.lengths.items()},
+        "functions": printed(traced(selection), _literal),
     }
 
 

@@ -1,5 +1,6 @@
 """Add, as Ascend C tutorials write it: equal shares, equal tiles and double buffers."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from types import MappingProxyType
@@ -48,7 +49,7 @@ class AddCase(Case):
 
     @property
     def elements(self) -> int:
-        return int(np.prod(self.shape))
+        return math.prod(self.shape)
 
     @property
     def inputs(self) -> tuple[Tensor, ...]:

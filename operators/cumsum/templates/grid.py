@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cost_models.arith import SECTOR_BYTES, Amount, align_up, cdiv, grain
+from cost_models.arith import SECTOR_BYTES, Amount, align_up, bit_length, cdiv, grain, larger
 from cost_models.chip import Chip
 from cost_models.copies import Copy
 from cost_models.errors import KernelFault
@@ -60,9 +60,7 @@ TILE_N = Knob("tile_n", "Columns in a UB tile", extent=_block(2, "a core's colum
 
 
 def log2_up(count: Amount) -> Amount:
-    if isinstance(count, int):
-        return max(count - 1, 0).bit_length()
-    return np.frexp(np.maximum(count - 1, 0))[1].astype(np.int64)
+    return bit_length(larger(count - 1, 0))
 
 
 def power_up(count: Amount) -> Amount:

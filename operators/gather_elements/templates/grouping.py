@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cost_models.arith import Amount, cdiv
+from cost_models.arith import Amount, cdiv, where
 from cost_models.chip import Chip
 from operators.gather_elements.case import GatherCase
 from operators.gather_elements.fields import GroupFields, ScalarFields
@@ -143,8 +143,8 @@ def _group(groups: Amount, rows: Amount, cores: Amount, extent: int, align: Amou
     units = cdiv(extent, align)
     wide = np.minimum(cdiv(units, cores) * align, extent)
     ragged = extent % align != 0
-    wide_cores = np.where(ragged, cores - 1, (units - 1) % cores + 1)[()]
-    narrow = np.where(ragged, extent - (cores - 1) * wide, units // cores * align)[()]
+    wide_cores = where(ragged, cores - 1, (units - 1) % cores + 1)
+    narrow = where(ragged, extent - (cores - 1) * wide, units // cores * align)
     return EqualGroups(groups, rows, cores, wide_cores, wide, narrow)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from cost_models import engines
 from cost_models.analytic import Phase, Work
-from cost_models.arith import SECTOR_BYTES, Amount, align_up, cdiv
+from cost_models.arith import SECTOR_BYTES, Amount, align_up, cdiv, larger
 from cost_models.chip import Chip
 from cost_models.copies import Copy
 from cost_models.emulator import Core, Pipe, take
@@ -58,7 +58,7 @@ class SmallShape(Template[TransposeCase, PlainFields]):
         yield fits_cores(knobs["cores"], chip)
 
     def build(self, case: TransposeCase, chip: Chip, knobs: Knobs) -> Tiling[PlainFields]:
-        elements, share = case.axes.elements, int(_share(case, knobs["cores"]))
+        elements, share = case.axes.elements, _share(case, knobs["cores"])
         own = {"core_share": share, "leftover": elements % share}
         return plain_tiling(self.key, case.axes, chip, cdiv(elements, share), elements, **own)
 
@@ -111,7 +111,7 @@ class SmallShape(Template[TransposeCase, PlainFields]):
 def _share(case: TransposeCase, cores: Amount) -> Amount:
     """Elements for each block. It divides downwards, so the blocks can outnumber the cores."""
     sector = SECTOR_BYTES // case.item_bytes
-    return np.maximum(align_up(case.axes.elements // cores, sector), 1)
+    return larger(align_up(case.axes.elements // cores, sector), 1)
 
 
 def _sources(axes: Axes, numbers: Array) -> Array:

@@ -11,7 +11,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cost_models.analytic import Phase
-from cost_models.arith import BLOCK_BYTES, Amount, align_down, cdiv, grain
+from cost_models.arith import (
+    BLOCK_BYTES,
+    Amount,
+    align_down,
+    cdiv,
+    grain,
+    larger,
+    out_of_line,
+    smaller,
+    where,
+)
 from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS, Copy
 from cost_models.emulator import Level, Pointer
@@ -40,7 +50,7 @@ def _most_team_cores(case: CumsumCase, chip: Chip, knobs: Knobs) -> Amount:
 
 def _block_chunk_bytes(case: CumsumCase, chip: Chip, knobs: Knobs) -> Amount:
     """The buffer that holds a block's rows, which is the most that a round gives a core."""
-    return knobs["block_r"] * min(case.lengths[2], LANES) * case.item_bytes + BLOCK_BYTES
+    return knobs["block_r"] * smaller(case.lengths[2], LANES) * case.item_bytes + BLOCK_BYTES
 
 
 SPARE_CORES = Knob(
@@ -100,7 +110,7 @@ def rules(case: CumsumCase, chip: Chip, grid: ScanGrid, knobs: Knobs) -> Iterato
     )
     yield at_most("the number of cores on R", r.blocks, MAX_R_CORES)
     yield Rule(whole | (m.block == 1), "a split R needs block_m 1, not {}", (m.block,))
-    width = min(n.length, LANES)
+    width = smaller(n.length, LANES)
     message = "a split R needs block_n and tile_n to be {}"
     yield Rule(whole | ((n.block == width) & (n.tile == width)), message, (width,))
     yield fits_cores(block_dim(grid, knobs), chip)
@@ -122,44 +132,56 @@ def _chunk_rows(chunk_bytes: Amount, row_bytes: Amount) -> Amount:
 def _groups(r: AxisCut, span: int) -> tuple[Amount, Amount]:
     """In the round whose groups have `span` blocks: how many there are, and the last one's rows."""
     count = (r.blocks + span - 1) // (2 * span)
-    return count, np.minimum(r.length - (2 * count - 1) * span * r.block, span * r.block)
+    return count, smaller(r.length - (2 * count - 1) * span * r.block, span * r.block)
 
 
-def split(length: int, size: int) -> Tiles:
-    """A length in pieces, as the structs hold it."""
-    if length == 0 or size == 0:
-        return Tiles()
+def split(length: Amount, size: Amount) -> Tiles:
+    """A length in pieces, as the structs hold it. If either is 0, so is every field."""
+    is_cut, size = (length > 0) & (size > 0), larger(size, 1)
     count = cdiv(length, size)
-    return Tiles(count, size * (count > 1), length - (count - 1) * size)
+    pieces = count, size * (count > 1), length - (count - 1) * size
+    return Tiles(*(where(is_cut, each, 0) for each in pieces))
+
+
+@out_of_line
+def _deal(rows: int, group_cores: int, chunk_rows: int) -> Deal:
+    if rows == 0:
+        return Deal()
+    cores = smaller(rows, group_cores)
+    most, long_cores = cdiv(rows, cores), (rows - 1) % cores + 1
+    chunks = split(most, chunk_rows), split((most - 1) * (long_cores < cores), chunk_rows)
+    return Deal(most, long_cores, cores - long_cores, *(n for c in chunks for n in astuple(c)))
+
+
+@out_of_line
+def _round(
+    span: int, length: int, block: int, team_cores: int, main_chunk_rows: int, last_chunk_rows: int
+) -> Round:
+    r = AxisCut(length, block, block)
+    if r.blocks <= span:
+        return Round()
+    groups, last_rows = _groups(r, span)
+    cores, full_rows = team_cores // groups, span * block * (r.blocks > 2 * span)
+    chunks = main_chunk_rows, last_chunk_rows
+    deals = (_deal(rows, cores, chunk) for chunk in chunks for rows in (full_rows, last_rows))
+    return Round(groups, span, 2 * span, span - 1, cores, *deals)
 
 
 def with_rounds(f: FloatFields, r: AxisCut, knobs: Knobs, item_bytes: int) -> FloatFields:
     team_cores, chunk_bytes = r.blocks + knobs["spare_cores"], knobs["chunk_bytes"]
     widths = f.n_blocks.size, f.n_blocks.last
-
-    def deal(rows: int, cores: int, width: int) -> Deal:
-        if rows == 0:
-            return Deal()
-        cores = min(rows, cores)
-        most, long = cdiv(rows, cores), rows % cores or cores
-        chunk = width and _chunk_rows(chunk_bytes, width * item_bytes)
-        chunks = split(most, chunk), split((most - 1) * (long < cores), chunk)
-        return Deal(most, long, cores - long, *(n for c in chunks for n in astuple(c)))
-
-    rounds: dict[str, Any] = {}
-    for number in range(log2_up(r.blocks)):
-        span = 2**number
-        groups, last_rows = map(int, _groups(r, span))
-        cores, full_rows = team_cores // groups, span * r.block * (r.blocks > 2 * span)
-        deals = [deal(rows, cores, width) for width in widths for rows in (full_rows, last_rows)]
-        rounds[f"round_{number}"] = Round(groups, span, 2 * span, span - 1, cores, *deals)
+    chunks = [(n > 0) * _chunk_rows(chunk_bytes, larger(n, 1) * item_bytes) for n in widths]
+    rounds: dict[str, Any] = {
+        f"round_{number}": _round(2**number, r.length, r.block, team_cores, *chunks)
+        for number in range(log2_up(MAX_R_CORES))
+    }
     return replace(
         f,
-        main_n_repeats=widths[0] and _ADDEND_ITEMS // widths[0],
+        main_n_repeats=(widths[0] > 0) * (_ADDEND_ITEMS // larger(widths[0], 1)),
         last_n_repeats=_ADDEND_ITEMS // widths[1],
         teams=f.m * f.n_cores,
         team_cores=team_cores,
-        round_count=len(rounds),
+        round_count=log2_up(r.blocks),
         addend_bytes=_ADDEND_BYTES,
         chunk_bytes=chunk_bytes,
         offsets_bytes=_OFFSETS_BYTES,

@@ -128,9 +128,11 @@ class FloatScan(Template[CumsumCase, FloatFields]):
             n_tiles=axis_tiles(n),
         )
         f, key = self.with_tiles(f, case, chip, knobs), self.key + TILED * (r.steps > 1)
-        if r.blocks > 1:
-            f, key = rounds.with_rounds(f, r, knobs, case.item_bytes), key + SPLIT
-        return Tiling(key, rounds.block_dim(grid, knobs), chip.sys_workspace, f, int(is_split(key)))
+        block_dim = rounds.block_dim(grid, knobs)
+        if r.blocks == 1:
+            return Tiling(key, block_dim, chip.sys_workspace, f)
+        f = rounds.with_rounds(f, r, knobs, case.item_bytes)
+        return Tiling(key + SPLIT, block_dim, chip.sys_workspace, f, schedule_mode=1)
 
     def recover(self, case: CumsumCase, chip: Chip, tiling: Tiling[FloatFields]) -> Knobs:
         f = tiling.struct

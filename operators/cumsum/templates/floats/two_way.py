@@ -9,7 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from cost_models.analytic import Phase
-from cost_models.arith import BLOCK_BYTES, REPEAT_BYTES, Amount, align_up, cdiv, grain
+from cost_models.arith import (
+    BLOCK_BYTES,
+    REPEAT_BYTES,
+    Amount,
+    align_up,
+    cdiv,
+    grain,
+    larger,
+    smaller,
+    where,
+)
 from cost_models.banks import lane_stride_cycles
 from cost_models.chip import Chip
 from cost_models.copies import Copy
@@ -73,7 +83,7 @@ SCRATCH_BYTES = _STAGING_BYTES + _TABLES_BYTES
 def plain_fold(rows: Amount, most_pieces: Amount, least_rows: Amount) -> tuple[Amount, Amount]:
     """A tile's pieces and their rows: as many pieces as leave each at least `least_rows`."""
     room = power_up(rows)
-    pieces = np.minimum(np.maximum(room // least_rows, 1), most_pieces)
+    pieces = smaller(larger(room // least_rows, 1), most_pieces)
     return pieces, room // pieces
 
 
@@ -83,24 +93,23 @@ def _fold(rows: Amount, knobs: Knobs, *, reverse: bool) -> tuple[Amount, Amount]
     if not reverse:
         return pieces, length
     padded_piece = (pieces == 1) & (rows < length)
-    halved = np.maximum(length // 2, _LEAST_PIECE_ROWS)
+    halved = larger(length // 2, _LEAST_PIECE_ROWS)
     return pieces + padded_piece, length + padded_piece * (halved - length)
 
 
 def with_folds(f: FloatFields, fold: Callable[[int], tuple[Amount, Amount]]) -> FloatFields:
     """Fold each size of tile that the key reads."""
     main, last = f.r_tiles.main_core, f.r_tiles.last_core
-    split, tiled = main.count > 0, max(main.count, last.count) > 1
+    split, tiled = main.count > 0, larger(main.count, last.count) > 1
 
     def entry(rows: int, is_read: bool) -> Fold:
-        if not is_read:
-            return Fold()
-        pieces, length = map(int, fold(rows) if rows else (1, 2))  # the vendor's filler
-        return Fold(pieces, length, log2_up(length))
+        pieces, length = fold(rows)
+        pieces, length = where(rows, pieces, 1), where(rows, length, 2)  # the vendor's filler
+        return Fold(*(where(is_read, each, 0) for each in (pieces, length, log2_up(length))))
 
     return replace(
         f,
-        main_core_fold=entry(main.size, split and tiled),
+        main_core_fold=entry(main.size, split & tiled),
         main_core_last_fold=entry(main.last, split),
         last_core_fold=entry(last.size, tiled),
         last_core_last_fold=entry(last.last, True),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cost_models.arith import BLOCK_BYTES, Amount, align_up, cdiv
+from cost_models.arith import BLOCK_BYTES, Amount, align_up, cdiv, larger
 from cost_models.banks import lane_stride_cycles
 from cost_models.instructions import Ops, conflicts, gather_lanes, ops, registers
 
@@ -48,8 +48,8 @@ class Lanes:
         return self.columns * self.item_bytes
 
     @property
-    def groups(self) -> int:
-        return max(gather_lanes(self.item_bytes) // self.columns, 1)
+    def groups(self) -> Amount:
+        return larger(gather_lanes(self.item_bytes) // self.columns, 1)
 
     @property
     def is_segmented(self) -> Amount:

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from cost_models.analytic import Phase, Work
-from cost_models.arith import REPEAT_BYTES, Amount, align_up, cdiv, grain
+from cost_models.arith import REPEAT_BYTES, Amount, align_up, cdiv, grain, smaller
 from cost_models.chip import Chip
 from cost_models.copies import Copy
 from cost_models.instructions import Ops, gather_lanes, over_tiles
@@ -62,7 +62,7 @@ class SplitR(IntegerScan):
     def tile_rules(self, case: CumsumCase, grid: ScanGrid) -> Iterator[Rule]:
         m, r, n = grid
         yield Rule(r.blocks > 1, "block_r is {}, which leaves R on one core", (r.block,))
-        least = min(n.length, gather_lanes(case.item_bytes))
+        least = smaller(n.length, gather_lanes(case.item_bytes))
         most = REPEAT_BYTES // case.item_bytes
         message = "tile_n is {}, outside {} to {}"
         yield Rule((least <= n.tile) & (n.tile <= most), message, (n.tile, least, most))

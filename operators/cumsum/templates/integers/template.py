@@ -15,6 +15,8 @@ from cost_models.arith import (
     align_up,
     cdiv,
     grain,
+    larger,
+    where,
 )
 from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS, Copy
@@ -103,8 +105,8 @@ class IntegerScan(Template[CumsumCase, IntegerFields]):
     def build(self, case: CumsumCase, chip: Chip, knobs: Knobs) -> Tiling[IntegerFields]:
         m, r, n = grid = ScanGrid.of(case, knobs)
         split, m_stride = r.blocks > 1, r.length * n.length
-        stride = r.block * n.length if split else n.block if n.blocks > 1 else m.block * m_stride
-        items = max(
+        stride = where(split, r.block * n.length, where(n.blocks > 1, n.block, m.block * m_stride))
+        items = larger(
             vendor_buffer_items(case, chip),
             align_up(self.tile_bytes(case, grid)) // case.item_bytes,
         )
@@ -114,7 +116,7 @@ class IntegerScan(Template[CumsumCase, IntegerFields]):
             *(r.block, r.last_block, r.tile, n.length),
             *(n.block, n.last_block, n.tile),
         )
-        return Tiling(self.key, grid.cores, chip.sys_workspace, f, int(split))
+        return Tiling(self.key, grid.cores, chip.sys_workspace, f, where(split, 1, 0))
 
     def recover(self, case: CumsumCase, chip: Chip, tiling: Tiling[IntegerFields]) -> Knobs:
         grid = kernel.grid_of(tiling.struct, by_rows=self.by_rows(case))

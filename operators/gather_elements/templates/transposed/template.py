@@ -8,7 +8,17 @@ from functools import reduce
 import numpy as np
 
 from cost_models.analytic import Phase, Work
-from cost_models.arith import BLOCK_BYTES, SECTOR_BYTES, Amount, align_down, align_up, cdiv, grain
+from cost_models.arith import (
+    BLOCK_BYTES,
+    SECTOR_BYTES,
+    Amount,
+    align_down,
+    align_up,
+    cdiv,
+    grain,
+    larger,
+    smaller,
+)
 from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS, Copy
 from cost_models.emulator import Core
@@ -52,7 +62,7 @@ _COLUMNS = Extent("the columns of all rows", lambda case, *_: case.index.rows * 
 _SHARE = Extent("a core's columns", lambda case, _, knobs: _grouping(case, knobs).busiest[1])
 _STRIP = Extent("a strip's columns", lambda case, _, knobs: knobs["carry_width"])
 _LONGER_AXIS = Extent(
-    "the longer gather axis", lambda case, *_: max(case.x.length, case.index.length)
+    "the longer gather axis", lambda case, *_: larger(case.x.length, case.index.length)
 )
 _TILE_KNOBS = (
     Knob(
@@ -129,7 +139,7 @@ class Transposed(Template[GatherCase, GatherElementsFields]):
             holds = (number == 0) | (left <= x_width) | (left % x_width == 0)
             yield Rule(holds, message, (left, x_width))
         widest = np.minimum(width, grouping.busiest[1])
-        height = np.minimum(knobs["transpose_slice"], max(case.x.length, case.index.length))
+        height = np.minimum(knobs["transpose_slice"], larger(case.x.length, case.index.length))
         yield at_most("the number of bursts in a copy", np.maximum(widest, height), MAX_BURSTS)
         yield fits_ub(sum(_buffer_bytes(case, knobs, widest)), chip.ub_bytes)
         y_height = np.minimum(height, case.index.length)
@@ -143,7 +153,7 @@ class Transposed(Template[GatherCase, GatherElementsFields]):
     def build(self, case: GatherCase, chip: Chip, knobs: Knobs) -> Tiling[GatherElementsFields]:
         grouping = _grouping(case, knobs)
         fields = _fields(case, grouping, knobs)
-        sizes = _buffer_bytes(case, knobs, min(knobs["carry_width"], grouping.busiest[1]))
+        sizes = _buffer_bytes(case, knobs, smaller(knobs["carry_width"], grouping.busiest[1]))
         tiles = replace(fields.transpose, in_bytes=sizes[0], out_bytes=sizes[1])
         workspace_bytes = chip.sys_workspace + knobs["cores"] * tiles.slot_bytes
         return Tiling(1, knobs["cores"], workspace_bytes, replace(fields, transpose=tiles))
@@ -227,7 +237,7 @@ class Transposed(Template[GatherCase, GatherElementsFields]):
 def row_gap_bytes(case: GatherCase, knobs: Knobs) -> Amount:
     """The largest gap between two bursts of a tile: a row of a tensor, less its narrowest tile."""
     width, item = knobs["carry_width"], case.item_bytes
-    if max(case.x.columns * item, case.index.columns * INDEX_BYTES) <= MAX_GAP_BYTES[2201]:
+    if larger(case.x.columns * item, case.index.columns * INDEX_BYTES) <= MAX_GAP_BYTES[2201]:
         return 0
     last_strips = (
         np.where(number > 0, (share - 1) % width + 1, width)

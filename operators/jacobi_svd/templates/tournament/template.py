@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cost_models.analytic import Work
-from cost_models.arith import Amount, align_up, cdiv
+from cost_models.arith import Amount, align_up, cdiv, where
 from cost_models.chip import Chip
 from cost_models.emulator import Core
 from cost_models.instructions import MAX_REPEATS
@@ -149,8 +149,8 @@ class Tournament(Template[JacobiCase, JacobiFields]):
         yield at_most("the U pitch, which the W pitch bounds,", layout.u_pitch, layout.w_pitch)
         yield fits_ub(layout.size_bytes, chip.ub_bytes)
         yield at_most("a row's repeat count", layout.w_repeats, MAX_REPEATS)
-        floats = float(case.batch * case.rows) * layout.record_pitch
-        message = "the workspace holds {:.0f} floats, more than 32-bit offsets reach"
+        floats = case.batch * case.rows * layout.record_pitch
+        message = "the workspace holds {} floats, more than 32-bit offsets reach"
         yield Rule(floats <= MAX_WORKSPACE_FLOATS, message, (floats,))
         yield at_most("spare_workspace", knobs["spare_workspace"], 1)
 
@@ -246,7 +246,7 @@ def most_bucket_rows(case: JacobiCase, chip: Chip) -> int:
 
 def workspace_bytes(case: JacobiCase, knobs: Knobs) -> Amount:
     record = UbLayout.of(case, knobs).record_pitch
-    row_floats = 2 * (record + 1) if knobs["spare_workspace"] else record
+    row_floats = where(knobs["spare_workspace"], 2 * (record + 1), record)
     return SYSTEM_WORKSPACE_BYTES + case.batch * case.rows * row_floats * FLOAT_BYTES
 
 

@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cost_models.arith import Amount, align_down
+from cost_models.arith import Amount, align_down, where
 from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS, Copy
 from cost_models.emulator import Core
@@ -229,8 +229,8 @@ class CutTwice(CutTemplate):
             own |= self._shapes(axes, knobs, kind, *short)
             steps = itertools.starmap(divmod, zip(axes.shape, extents, strict=True))
             count = math.prod(rest > 0 if k in short else n for k, (n, rest) in enumerate(steps))
-            if count:
-                own |= {f"{kind}_first": first, f"{kind}_last": first + count - 1}
+            own[f"{kind}_first"] = where(count, first, 0)
+            own[f"{kind}_last"] = where(count, first + count - 1, 0)
             first += count
         return self._tiling(case, chip, knobs, **own)
 

@@ -6,12 +6,13 @@ The axis counts and the orders are single values in every table; the other knobs
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from operator import mul
 
 import numpy as np
 
 from cost_models import banks
 from cost_models.analytic import Phase, Work
-from cost_models.arith import REPEAT_BYTES, Amount, align_up, cdiv
+from cost_models.arith import REPEAT_BYTES, Amount, align_up, cdiv, where
 from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS
 from cost_models.emulator import Core
@@ -135,19 +136,30 @@ class Gather(Template[TransposeCase, GatherFields]):
             layout.in_cut,
             layout.out_cut,
         )
-        grid = [axis for axis in layout.grid if extents[axis] < axes.shape[axis]]
+        is_cut = {axis: extents[axis] < axes.shape[axis] for axis in layout.grid}
+
+        def place_in_grid(axis: int) -> Amount:
+            return sum(is_cut[earlier] for earlier in layout.grid[: layout.grid.index(axis)])
+
+        def of_grid(by_axis: Iterable[Amount]) -> tuple[Amount, ...]:
+            return filled(_kept(pick(list(by_axis), is_cut), is_cut.values(), 1), MAX_RANK, 1)
+
         cores, share, last_share = _split(tile_count(axes.shape, extents), knobs)
         in_tail, out_tail = layout.tails(extents)
         loads = filled(pick(axes.in_strides, layout.load_loops[::-1]), MAX_LOOPS)
         stores = filled(pick(axes.out_strides, layout.store_loops[::-1]), MAX_LOOPS)
         fields = GatherFields(
             key=self.key,
-            data_bytes=knobs["data_bytes"] or layout.data_bytes(extents, item),
-            index_bytes=knobs["index_bytes"] or layout.index_bytes(extents, item),
+            data_bytes=where(
+                knobs["data_bytes"], knobs["data_bytes"], layout.data_bytes(extents, item)
+            ),
+            index_bytes=where(
+                knobs["index_bytes"], knobs["index_bytes"], layout.index_bytes(extents, item)
+            ),
             cores=cores,
-            grid_rank=len(grid),
-            in_cut_in_grid=grid.index(in_cut) if in_tail else -1,
-            out_cut_in_grid=grid.index(out_cut) if out_tail else -1,
+            grid_rank=sum(is_cut.values()),
+            in_cut_in_grid=where(in_tail, place_in_grid(in_cut), -1),
+            out_cut_in_grid=where(out_tail, place_in_grid(out_cut), -1),
             tile_rank=len(source),
             in_cut_in_source=source.index(in_cut),
             out_cut_in_source=source.index(out_cut),
@@ -165,9 +177,9 @@ class Gather(Template[TransposeCase, GatherFields]):
             store_stride_0=stores[0],
             store_stride_1=stores[1],
             store_stride_2=stores[2],
-            grid_steps=filled((cdiv(axes.shape[k], extents[k]) for k in grid), MAX_RANK, 1),
-            grid_in_strides=filled((axes.in_strides[k] * extents[k] for k in grid), MAX_RANK, 1),
-            grid_out_strides=filled((axes.out_strides[k] * extents[k] for k in grid), MAX_RANK, 1),
+            grid_steps=of_grid(map(cdiv, axes.shape, extents)),
+            grid_in_strides=of_grid(map(mul, axes.in_strides, extents)),
+            grid_out_strides=of_grid(map(mul, axes.out_strides, extents)),
             source_extents=filled(pick(extents, source), TILE_AXES, 1),
             target_extents=filled(pick(extents, target), TILE_AXES, 1),
             tile_perm=filled(map(source.index, target), TILE_AXES, _UNUSED_POSITION),
@@ -234,6 +246,14 @@ class Gather(Template[TransposeCase, GatherFields]):
 def _tile(axes: Axes, knobs: Knobs) -> tuple[TileLayout, Extents]:
     layout = TileLayout.of(axes, knobs)
     return layout, layout.extents(knobs["in_factor"], knobs["out_factor"])
+
+
+def _kept(values: Extents, wanted: Iterable[Amount], filler: int) -> list[Amount]:
+    """The wanted values moved to the front, without a branch that tracing would have to follow."""
+    kept = [filler] * len(values)
+    for value, is_wanted in reversed(list(zip(values, wanted, strict=True))):
+        kept = [where(is_wanted, *pair) for pair in zip([value, *kept], kept, strict=False)]
+    return kept
 
 
 def _split(tiles: Amount, knobs: Knobs) -> tuple[Amount, Amount, Amount]:
