@@ -116,8 +116,9 @@ class _Printer:
                     yield from (f"// {note}", line)
                 else:
                     yield f"{line}  // {note}" if reason else line
-            case Write(target, tuple() as values, _):
-                yield f"if (!Put({target}, {{{', '.join(map(text, values))}}})) return false;"
+            case Write(target, tuple() as values, is_checked):
+                put = f"PutAll({target}, {{{', '.join(map(text, values))}}})"
+                yield f"if (!{put}) return false;" if is_checked else f"{put};"
             case Write(target, Term() | int() as value, True):
                 yield f"if (!Put({target}, {text(value)})) return false;"
             case Write(target, Term() | int() as value, _):
