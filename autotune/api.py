@@ -48,6 +48,8 @@ class Results(Findings):
     """A study's results in workload order, which a case's name also indexes."""
 
     folder: Folder | None = field(default=None, compare=False)
+    selector: "Selector | None" = field(default=None, compare=False, kw_only=True)
+    """If the study was learned. Its results are then the shapes that score it."""
 
     @cached_property
     def frame(self) -> "DataFrame":
@@ -85,6 +87,8 @@ class Results(Findings):
             raise AutotuneError(
                 "a kernel from source ships as a change to it: use the format patch"
             )
+        if self.selector and form in (Format.CPP, Format.PATCH):
+            return self.selector.export(form, path)
         results = self.checked(form.held(self, uncertain=uncertain))
         for name, reason, _ in results.failed[len(self.failed) :]:
             warnings.warn(f"{name} is left out: {reason}", stacklevel=2)
@@ -126,7 +130,9 @@ class Results(Findings):
                     if self.folder:
                         self.folder.remember_check(tuned[outcome.name], outcome)
         found = Findings.of([*self.failed, *(done.get(r.name, r) for r in self)])
-        return Results(found.results, found.failed, self.folder, patches=self.patches)
+        return Results(
+            found.results, found.failed, self.folder, patches=self.patches, selector=self.selector
+        )
 
     @cached_property
     def _checked(self) -> dict[str, Result | Failure]:
@@ -177,6 +183,22 @@ class Selector(Selection):
     def load(path: Location, kernels: Sequence[Kernel] = ()) -> "Selector":
         """From the folder that `learn` wrote. One of a kernel from source needs that kernel."""
         return _selector(selectors.read(Path(path), kernels))
+
+    def export(self, format: str = "cpp", path: Location | None = None) -> str:
+        """A header with `Select` or, for a kernel from source, a `patch`."""
+        from autotune.exports.cpp import cpp_export
+        from autotune.exports.patch import selector_export
+
+        form = Format.named(format)
+        if form is Format.PATCH:
+            text = selector_export(self, self.score, self.patch)
+        elif form is Format.CPP and not self.family.example.is_from_source:
+            text = cpp_export([], [self.family.operator], [self])
+        else:
+            raise AutotuneError("a selector ships as cpp or, for a kernel from source, as a patch")
+        if path is not None:
+            write_whole(Path(path), text)
+        return text
 
 
 def _selector(learned: selectors.Learned) -> Selector:
@@ -240,7 +262,13 @@ def load(path: Location, kernels: Sequence[Kernel] = ()) -> Results:
     """
     found = read_results(Path(path), kernels)
     folder = Folder(Path(path), tuple(kernels)) if Path(path).is_dir() else None
-    return Results(found.results, found.failed, folder, patches=found.patches)
+    selector = None
+    if folder and (folder.path / selectors.NAME).exists():
+        learned = selectors.read(folder.path, kernels)
+        # A later `tune` may have listed other cases.
+        places = {learned.selection.family.place_of(result.problem) for result in found}
+        selector = _selector(learned) if learned.score and places <= set(learned.places) else None
+    return Results(found.results, found.failed, folder, patches=found.patches, selector=selector)
 
 
 def _tune_one(

@@ -17,16 +17,32 @@ _BATCHES = {"B": (1, 32), "S": (1, 8192)}
 _FURTHER_SHAPES = 1000
 
 FAMILIES: Mapping[str, Callable[[], Family]] = {
-    "heads": lambda: Family("transpose", _BATCHES, shape="B,S,32,128", perm=(0, 2, 1, 3), dtype="float16"),
-    "keys": lambda: Family("transpose", _BATCHES, shape="B,32,S,128", perm=(0, 1, 3, 2), dtype="float16"),
-    "top_p": lambda: Family("cumsum", {"B": (1, 256), "V": (256, 262144)}, shape="B,V", axis=1, dtype="float32"),
+    "heads": lambda: Family(
+        "transpose", _BATCHES, shape="B,S,32,128", perm=(0, 2, 1, 3), dtype="float16"
+    ),
+    "keys": lambda: Family(
+        "transpose", _BATCHES, shape="B,32,S,128", perm=(0, 1, 3, 2), dtype="float16"
+    ),
+    "top_p": lambda: Family(
+        "cumsum", {"B": (1, 256), "V": (256, 262144)}, shape="B,V", axis=1, dtype="float32"
+    ),
     "tokens": lambda: Family(
-        "gather_elements", _BATCHES, shape="B,S,768", index_shape="B,S//4,768", axis=1, dtype="float16"
+        "gather_elements",
+        _BATCHES,
+        shape="B,S,768",
+        index_shape="B,S//4,768",
+        axis=1,
+        dtype="float16",
     ),
     "mask": lambda: Family("not_equal", _BATCHES, shape="B,S", dtype="float16"),
-    "svd": lambda: Family("jacobi_svd", {"B": (1, 16), "N": (8, 256)}, shape="B,N,N", dtype="float32"),
+    "svd": lambda: Family(
+        "jacobi_svd", {"B": (1, 16), "N": (8, 256)}, shape="B,N,N", dtype="float32"
+    ),
     "row_norm": lambda: Family(
-        Kernel.load("examples/row_norm"), {"R": (1, 8192), "C": (32, 2048)}, shape="R,C", dtype="float16"
+        Kernel.load("examples/row_norm"),
+        {"R": (1, 8192), "C": (32, 2048)},
+        shape="R,C",
+        dtype="float16",
     ),
 }
 

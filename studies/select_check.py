@@ -1,6 +1,5 @@
 """The compiled `Select` against the Python selector: the same bytes, its speed and its size."""
 
-import argparse
 import dataclasses
 import struct
 import subprocess
@@ -69,7 +68,9 @@ def check(selection: Selection, shapes: int = 100_000, seed: int = 0) -> Checked
                 hits += [probe] * bool(wanted and len(hits) < _BATCH)
         fast = Driver(Path(folder, "optimised"), header, [selection.family], OPTIMISED)
         call_us = fast.call_us(hits) if hits else 0
-    return Checked(shapes, selected, differing, call_us, header.count("\n"), fast.compile_s, trace_s)
+    return Checked(
+        shapes, selected, differing, call_us, header.count("\n"), fast.compile_s, trace_s
+    )
 
 
 def probes(family: Family, count: int, rng: np.random.Generator) -> Iterator[Probe]:
@@ -121,7 +122,16 @@ class Driver:
         )
         (folder / "operators.inc").write_text("".join(listed))
         self._program, start = folder / "driver", time.perf_counter()
-        command = ["g++", *STRICT, *flags, "-I", str(folder), str(_DRIVER), "-o", str(self._program)]
+        command = [
+            "g++",
+            *STRICT,
+            *flags,
+            "-I",
+            str(folder),
+            str(_DRIVER),
+            "-o",
+            str(self._program),
+        ]
         subprocess.run(command, check=True)
         self.compile_s = time.perf_counter() - start
 

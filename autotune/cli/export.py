@@ -40,17 +40,22 @@ def export(
     stored = load(study)
     if format_ is Format.BIN and output is None:
         raise AutotuneError("--format bin writes a folder: name it with -o")
+    selector = stored.selector if format_ in (Format.CPP, Format.PATCH) else None
     with progress_bar("Checking", study) as progress:
-        results = stored.checked(format_.held(stored, uncertain=uncertain), jobs, progress)
+        shipping = [] if selector else format_.held(stored, uncertain=uncertain)
+        results = stored.checked(shipping, jobs, progress)
     path = None if output == Path("-") and format_ is not Format.BIN else output
     text = results.export(format_, path, uncertain=uncertain)
     if path is None and format_ is Format.PATCH:  # its lines must be the source's, byte for byte
         sys.stdout.buffer.write((text or "").encode(errors="surrogateescape"))
     elif path is None:
         print(text, end="", flush=True)
-    if format_ is Format.PATCH:
+    if selector:
+        does = f"{len(selector.recipes)} recipes" if selector.recipes else "nothing to gain"
+        o.tell(f"Exported the selector of {selector.family}: {does}.")
+    elif format_ is Format.PATCH:
         _tell_patches(results, is_shown=path is None and sys.stdout.isatty())
-    if format_ in (Format.CPP, Format.BIN):
+    elif format_ in (Format.CPP, Format.BIN):
         _tell_shipped(results, format_, uncertain)
     o.tell_failures(results.failed)
     raise typer.Exit(1 if len(results.failed) > len(stored.failed) else 0)

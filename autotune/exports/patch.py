@@ -1,10 +1,13 @@
 """The patches of a study, as one text for `patch -p1`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from autotune.core.patch import Patch
 from autotune.core.result import Findings
 from autotune.core.spelling import microseconds
+from autotune.selection import words
+from autotune.selection.score import Score
+from autotune.selection.selector import Selection, leaves
 from cost_models.errors import AutotuneError
 
 _MOST_NAMED = 3
@@ -18,6 +21,26 @@ def patch_export(results: Findings) -> str:
         for patch in patches_of(results)
         if patch.diff
     )
+
+
+def selector_export(selection: Selection, score: Score, patch: Mapping[str, str] | None) -> str:
+    if not selection.family.example.is_from_source:
+        raise AutotuneError("a patch is for a kernel learned with --kernel: use --format cpp")
+    if not patch:
+        return ""
+    if "reason" in patch:
+        raise AutotuneError(f"this selector has no patch: {patch['reason']}")
+    lines = [
+        str(selection.family),
+        f"Predicted on {len(score.shapes)} shapes: {score.speedup:.2f}x",
+    ]
+    lines += words.in_words(selection)
+    if all(leaf for _, leaf in leaves(selection.tree)):
+        lines.append(
+            "A constant that it sets holds outside the family too, where nothing was checked."
+        )
+    lines += [f"Apply it in {patch['folder']}"] * (patch["folder"] != ".")
+    return "".join(f"# {' '.join(line.split())}\n" for line in lines) + patch["diff"]
 
 
 def patches_of(results: Findings) -> Sequence[Patch]:

@@ -13,7 +13,7 @@ from autotune.learning import samples
 from autotune.learning.recipes import recipes_from
 from autotune.learning.samples import Sample
 from autotune.learning.settings import settings_from
-from autotune.learning.trees import LOSS, Grower
+from autotune.learning.trees import Grower, is_loss
 from autotune.search.checking import check
 from autotune.search.numerics import Numerics, too_inexact
 from autotune.selection.family import Family, Place
@@ -205,7 +205,7 @@ def _as_probe(selection: Selection, sample: Sample) -> Sample:
 
 
 def _is_loss(probe: Sample) -> bool:
-    return bool(probe.gains[0] < -LOSS) and not probe.is_faulty
+    return bool(is_loss(probe.gains[0], probe.is_faulty))
 
 
 def _is_wrong(probe: Sample) -> bool:

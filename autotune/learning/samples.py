@@ -11,7 +11,7 @@ import numpy as np
 from autotune.core.problem import AnyTiling, Problem
 from autotune.selection.family import Family, Place
 from autotune.selection.recipe import Recipe
-from autotune.selection.selector import Selection, cooked
+from autotune.selection.selector import Selection, cooked, leaf_at
 from cost_models.errors import AutotuneError, KernelFault, TilingError
 from cost_models.tensors import Array
 from operators.case import MAX_ELEMENTS
@@ -23,7 +23,8 @@ class Sample(NamedTuple):
     is_faulty: bool
     """Today's tiling is wrong there, and the times are against its repair."""
     gains: Array
-    """The log of each recipe's speed-up. NaN where it is illegal."""
+    """The log of each recipe's speed-up. NaN where it is passed over, and -inf where it would
+    go wrong."""
 
 
 def _today(family: Family, place: Place) -> tuple[Problem, AnyTiling, bool] | None:
@@ -49,7 +50,7 @@ def emulated(family: Family, recipes: Sequence[Recipe], places: Sequence[Place])
             gains = {
                 tiling: _gain(problem, baseline, tiling) for tiling in set(tilings) - {baseline}
             }
-            samples.append(Sample(place, is_faulty, np.array([gains.get(t, 0) for t in tilings])))
+            samples.append(Sample(place, is_faulty, np.array([gains.get(t, 0.0) for t in tilings])))
     return samples
 
 
@@ -59,14 +60,15 @@ def probed(selection: Selection, places: Sequence[Place]) -> list[Sample]:
     for place in places:
         if today := _today(selection.family, place):
             problem, baseline, is_faulty = today
-            gain = _gain(problem, baseline, selection.tiling(problem))
+            is_served = leaf_at(selection.tree, selection.family.axes(place))
+            gain = _gain(problem, baseline, selection.tiling(problem)) if is_served else math.nan
             samples.append(Sample(place, is_faulty, np.array([gain])))
     return samples
 
 
 def _gain(problem: Problem, baseline: AnyTiling, tiling: AnyTiling | None) -> float:
-    if tiling is None:
-        return math.nan
+    if tiling is None:  # a host from source would launch it all the same
+        return -math.inf if problem.is_from_source else math.nan
     try:
         return math.log(_time_us(problem, baseline) / problem.emulate(tiling).time_us)
     except KernelFault:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -11,7 +12,9 @@ from autotune.core.result import Findings, Result
 from autotune.core.settings import Settings
 from autotune.core.trial import Trial
 from autotune.core.version import VERSION
-from autotune.learning.learner import FROM_SOURCE, USUAL, Learner
+from autotune.exports.selector_patch import selector_patch
+from autotune.learning.learner import FROM_SOURCE, USUAL, Learner, edges
+from autotune.learning.samples import probed
 from autotune.search.ranges import spreads
 from autotune.selection.family import Family, Place
 from autotune.selection.score import Score, Scored
@@ -21,7 +24,7 @@ from autotune.store.folder import Folder
 from autotune.store.records import digest
 from autotune.store.selectors import Learned, family_record, save, stored
 from autotune.workloads import Entry
-from cost_models.errors import AutotuneError, CaseError
+from cost_models.errors import AutotuneError, CaseError, TilingError
 
 _MOST_DRAWS = 20
 """Times the shapes wanted: many of a family's may be no valid case."""
@@ -80,6 +83,8 @@ def learn_into(
             else _valid(family, scorer.drawn, effort.scored)
         )
         learned = Learned(selection, key, tuple(places), is_unseen=places is unseen)
+        if family.example.is_from_source and selection.recipes:
+            learned = learned._replace(patch=_patch(selection, sorted(learner.seen)))
         if folder:
             save(folder, learned)
     results = tuned(learned.places, total - effort.scored)
@@ -90,6 +95,15 @@ def learn_into(
             save(folder, learned)
     progress(total, total)
     return learned, results
+
+
+def _patch(selection: Selection, seen: Sequence[Place]) -> dict[str, str]:
+    hasty = replace(selection, family=selection.family.hasty())
+    near = list(dict.fromkeys(edges(selection, seen)))
+    try:
+        return selector_patch(hasty, [each.place for each in probed(hasty, near)])
+    except TilingError as error:
+        return {"reason": str(error)}
 
 
 def _name(family: Family, place: Place) -> str:

@@ -11,6 +11,7 @@ from autotune.learning.samples import Sample
 from autotune.selection.family import Family
 from autotune.selection.formula import value_of
 from autotune.selection.selector import Fork, Leaf, Tree
+from cost_models.arith import Amount
 from cost_models.tensors import Array
 
 LOSS = math.log(1.01)
@@ -45,6 +46,11 @@ def features_of(family: Family) -> list[str]:
     return [*sizes, *ratios, *idle, *remainders]
 
 
+def is_loss(gain: Amount, is_faulty: Amount) -> Amount:
+    """Where today's tiling is wrong, any sound one is better, however slow."""
+    return gain <= np.where(is_faulty, -np.inf, -LOSS)
+
+
 class _Cut(NamedTuple):
     added: float
     feature: int
@@ -57,6 +63,7 @@ class Grower:
     ) -> None:
         """`kept` is the leaf that stands for leaving a shape alone."""
         self._features, self._kept = features_of(family), kept
+        self._is_from_source = family.example.is_from_source
         axes = family.axes(np.array([each.place for each in samples], object).T)
         columns = [value_of(feature, axes) for feature in self._features]
         self._values = np.array(columns, float).T
@@ -65,7 +72,8 @@ class Grower:
 
     def grown(self) -> Tree:
         singles = [(n,) for n in range(self._gains.shape[1])]
-        has_gaps = np.isnan(self._gains).any(axis=0)
+        # A host from source cannot tell that a setting is illegal, so it has no second choice.
+        has_gaps = np.isnan(self._gains).any(axis=0) & (not self._is_from_source)
         pairs = [
             pair for pair in itertools.permutations(range(len(singles)), 2) if has_gaps[pair[0]]
         ]
@@ -86,12 +94,11 @@ class Grower:
 
     def _gains_of(self, leaf: Leaf) -> Array:
         gains = np.full(len(self._gains), np.nan)
-        for recipe in (*leaf, *self._kept):
+        for recipe in leaf:
             gains = np.where(np.isnan(gains), self._gains[:, recipe], gains)
         return gains
 
     def _worth(self, gains: Array, penalty: float) -> Array:
-        """Where today's tiling is wrong, any sound one is better, however slow."""
         is_faulty, known = self._is_faulty[:, None], np.nan_to_num(gains, neginf=-10)
         lost = (known < -LOSS) * penalty * np.where(is_faulty, 0.3, 1)
         worth: Array = (known - lost - _UNMENDED * (is_faulty & np.isnan(gains))) * self._weights[
@@ -168,22 +175,22 @@ class Grower:
         Nothing new is served, so what was seen to be safe stays so.
         """
         gains = np.nan_to_num(self._gains[:, 0], neginf=-10)
-        is_loss = (gains < -LOSS) & ~self._is_faulty
+        has_lost = is_loss(self._gains[:, 0], self._is_faulty)
         worth = (
             gains.clip(min=0) + _UNMENDED * (self._is_faulty & ~np.isnan(self._gains[:, 0]))
         ) * self._weights
         for path, rows in list(self._leaves(tree, np.arange(len(gains)))):
-            if is_loss[rows].any():
+            if has_lost[rows].any():
                 leaf = _at(tree, path)
                 tree = _with(
-                    tree, path, self._without_losses(leaf, rows, is_loss, worth, most_forks)
+                    tree, path, self._without_losses(leaf, rows, has_lost, worth, most_forks)
                 )
         return _merged(tree)
 
     def _without_losses(
-        self, leaf: Tree, rows: Array, is_loss: Array, worth: Array, forks: int
+        self, leaf: Tree, rows: Array, has_lost: Array, worth: Array, forks: int
     ) -> Tree:
-        if not is_loss[rows].any():
+        if not has_lost[rows].any():
             return (
                 leaf if worth[rows].sum() > _LEAST_GAIN * self._weights[rows].sum() else self._kept
             )
@@ -193,14 +200,14 @@ class Grower:
                 order = rows[np.argsort(sign * self._values[rows, feature], kind="stable")]
                 values = sign * self._values[order, feature]
                 # Given up, up to here. A little more goes than the last loss, which had neighbours.
-                for loss in np.flatnonzero(is_loss[order])[-8:]:
+                for loss in np.flatnonzero(has_lost[order])[-8:]:
                     end = int(
                         np.searchsorted(values, values[min(loss + 1, len(order) - 1)], "right")
                     )
                     if end == len(order):
                         end = int(np.searchsorted(values, values[loss], "right"))
                     if end < len(order):
-                        share = is_loss[order[:end]].sum() / is_loss[rows].sum()
+                        share = has_lost[order[:end]].sum() / has_lost[rows].sum()
                         cost = (worth[order[:end]].sum() + worth[rows].sum() / 50) / share**2
                         cost *= _FOR_A_REMAINDER if "%" in name or "ceil_div" in name else 1
                         if not best or cost < best[0]:
@@ -210,7 +217,7 @@ class Grower:
         if not best:
             return self._kept
         _, fork, left = best
-        rest = self._without_losses(leaf, left, is_loss, worth, forks - 1)
+        rest = self._without_losses(leaf, left, has_lost, worth, forks - 1)
         return _with(fork, (fork.within == leaf,), rest)
 
 

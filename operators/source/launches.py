@@ -33,6 +33,15 @@ class Question(NamedTuple):
     call: str
     file: str
 
+    @property
+    def knob(self) -> str:
+        return "ub_bytes" if self.about == "ub_bytes" else "cores"
+
+    @property
+    def is_cube(self) -> bool:
+        """There is one for every two vector cores."""
+        return self.about == "cube_cores"
+
 
 class Launching(NamedTuple):
     knobs: Mapping[str, int]
