@@ -25,6 +25,7 @@ from autotune.selection.words import in_words
 from autotune.store import selectors
 from autotune.store.files import write_whole
 from autotune.store.folder import Folder, read_results
+from autotune.sweeps.survey import Survey
 from autotune.workloads import Entry, collect, entries_of, read_plan
 from cost_models.errors import AutotuneError
 from operators.registry import including
@@ -61,15 +62,17 @@ class Results(Findings):
     def plot(self, path: Location | None = None) -> "Figure":
         """The vendor's cost against the tuned one. A path to a .png, .svg or .pdf saves it too."""
         from autotune.views.figures.comparison import comparison
-        from autotune.views.figures.style import drawing, rendered, save
+        from autotune.views.figures.style import shown
 
-        with drawing():
-            figure = comparison(self)
-            if path is not None:
-                save(figure, Path(path))
-        # A notebook then shows it whether or not pyplot has been imported.
-        vars(figure)["_repr_png_"] = drawing()(partial(rendered, figure, "png"))
-        return figure
+        return shown(partial(comparison, self), path)
+
+    def plot_sweeps(self) -> "list[Figure]":
+        """For each sweep, the times along its axes and its maps."""
+        from autotune.views.figures.style import shown
+        from autotune.views.figures.sweeps import survey_figure
+        from autotune.views.sweeps import surveys_of
+
+        return [shown(partial(survey_figure, each)) for each in surveys_of(self, self.folder)]
 
     def export(
         self, format: str = "json", path: Location | None = None, *, uncertain: bool = False
@@ -172,12 +175,24 @@ class Selector(Selection):
 
     score: Score = field(default=Score(()), compare=False)
     patch: Mapping[str, str] | None = field(default=None, compare=False)
+    survey: Survey | None = field(default=None, compare=False)
 
     def __repr__(self) -> str:
         return f"<Selector of {self.family}: {len(self.recipes)} recipes, {self.score}>"
 
     def __str__(self) -> str:
         return "\n".join(in_words(self))
+
+    def plot(self, path: Location | None = None) -> "Figure":
+        """Predicted times along each axis, and maps of recipes and gains. A path saves it too."""
+        from autotune.views.figures.style import shown
+        from autotune.views.figures.sweeps import survey_figure
+
+        if self.survey is None:
+            raise AutotuneError(
+                "this selector has no picture yet: run the same learn command again"
+            )
+        return shown(partial(survey_figure, self.survey), path)
 
     @staticmethod
     def load(path: Location, kernels: Sequence[Kernel] = ()) -> "Selector":
@@ -208,7 +223,12 @@ def _selector(learned: selectors.Learned) -> Selector:
         )
     selection = learned.selection
     return Selector(
-        selection.family, selection.recipes, selection.tree, learned.score, learned.patch
+        selection.family,
+        selection.recipes,
+        selection.tree,
+        learned.score,
+        learned.patch,
+        learned.survey,
     )
 
 

@@ -24,7 +24,9 @@ from autotune.search.tuning import search
 from autotune.store.fingerprint import fingerprint
 from autotune.store.folder import Folder, case_key
 from autotune.store.journal import journal
-from autotune.store.records import Record, from_record, to_record
+from autotune.store.records import Record, from_record, swept_record, to_record
+from autotune.store.surveys import save_cliffs, stored_cliffs
+from autotune.sweeps.series import surveyed
 from autotune.workloads import Entry
 from cost_models.errors import AutotuneError
 from operators.registry import is_built_in
@@ -82,7 +84,7 @@ def tune_into(
     cases: list[Record] = []
     problems: dict[str, Problem] = {}
     for entry in entries:
-        cases.append({"name": entry.name, "count": entry.launches})
+        cases.append({"name": entry.name, "count": entry.launches, **swept_record(entry.swept)})
         if (problem := entry.problem) is None:
             cases[-1]["reason"] = entry.reason
         else:
@@ -107,6 +109,10 @@ def tune_into(
     if is_patched and (missing or not folder.patches):
         stored = Folder(folder.path, tuple(operators)).results()
         folder.save_patches(_patches(stored, workers))
+    is_swept = any(entry.swept and entry.swept.patterns for entry in entries)
+    if is_swept and (missing or not stored_cliffs(folder)):
+        sweeps = surveyed(Folder(folder.path, tuple(operators)).results())
+        save_cliffs(folder, [series.cliffs(among=len(sweeps)) for series in sweeps])
 
 
 def tune_all(
@@ -122,7 +128,7 @@ def tune_all(
         if isinstance(outcome, _Failed):
             return Failure(entry.name, outcome.reason, entry.launches)
         result = from_record(outcome[0], [problems[number].operator])
-        return replace(result, name=entry.name, count=entry.launches)
+        return replace(result, name=entry.name, count=entry.launches, swept=entry.swept)
 
     findings = Findings.of(found(*numbered) for numbered in enumerate(entries))
     return replace(findings, patches=_patches(findings, workers))

@@ -18,6 +18,7 @@ FOLDERS = [
         "core",
         "selection",
         "search",
+        "sweeps",
         "store",
         "workloads",
         "exports",

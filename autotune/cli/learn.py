@@ -42,6 +42,7 @@ def learn(
     """
     from autotune import api
     from autotune.views.selector import selector_summary
+    from autotune.views.sweeps import cliffs_in_words
     from autotune.workloads import read_plan
     from operators.registry import including
 
@@ -61,7 +62,9 @@ def learn(
             progress=progress,
         )
     print(selector_summary(selector, selector.score), flush=True)
-    o.tell(f"Results are in {folder}")
+    if selector.survey:
+        print("", *cliffs_in_words(selector.survey), sep="\n", flush=True)
+    o.tell(f"Results are in {folder}; the picture is {folder / 'selector.png'}")
     if selector.recipes:
         form = "patch" if family.example.is_from_source else "cpp"
         o.tell(f"To ship it: autotune export {shlex.quote(str(folder))} --format {form}")

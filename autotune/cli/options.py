@@ -205,5 +205,6 @@ def collected(plan: "Plan", chip: "str | Chip | None", l2: str | None) -> "Workl
 def leave_overview(results: "Findings", folder: Path) -> None:
     from autotune.views.overview import write_overview
 
-    if plot := write_overview(results, folder):
-        tell(f"Results are in {folder}; the plot is {plot}")
+    if plots := write_overview(results, folder):
+        named = ", ".join(map(str, plots))
+        tell(f"Results are in {folder}; the {'plots are' if plots[1:] else 'plot is'} {named}")

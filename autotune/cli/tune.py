@@ -48,6 +48,7 @@ def tune(
     from autotune.measure.command import Command
     from autotune.store.folder import Folder
     from autotune.views.summary import summary
+    from autotune.views.sweeps import cliffs_summary
     from operators.registry import including
 
     with including(case.kernels):
@@ -67,7 +68,7 @@ def tune(
         with progress_bar("Tuning", folder.path) as progress:
             tune_into(folder, entries, settings, workers, command, progress)
         results = folder.results()
-        print(summary(results, top), flush=True)
+        print(summary(results, top), *cliffs_summary(results, folder), sep="\n", flush=True)
         o.tell_failures(results.failed)
         o.leave_overview(results, folder.path)
         if any(patch.diff for patch in results.patches):

@@ -11,6 +11,7 @@ from autotune.core.patch import Patch
 from autotune.core.problem import AnyTiling, Problem
 from autotune.core.settings import Settings
 from autotune.core.spelling import microseconds
+from autotune.core.swept import Swept
 from autotune.core.trial import Basis, Ground, Trial, Word
 from cost_models.errors import nearest
 from operators.source.citing import Citations
@@ -127,6 +128,7 @@ class Result:
     gains: tuple[Gain, ...] = ()
     """Kept only for a kernel from source, which may not be at hand when they are shown."""
     citations: Citations = field(default_factory=Citations)
+    swept: Swept | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bound_us", self.bound_us or self.problem.bound_us)

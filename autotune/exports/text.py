@@ -8,6 +8,7 @@ from autotune.core.spelling import spelled
 from autotune.exports.binary import LAUNCH
 from autotune.store.files import csv_text
 from autotune.store.records import FORMAT_VERSION, export_record
+from autotune.workloads.own import is_left_alone
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,7 +39,17 @@ def as_frame(results: Findings) -> "pd.DataFrame":
 
 def _rows(results: Findings) -> list[dict[str, object]]:
     keywords = dict.fromkeys(name for result in results for name in result.problem.keywords)
-    return [_row(result, dict.fromkeys(keywords, "")) for result in results]
+    rows = [_row(result, dict.fromkeys(keywords, "")) for result in results]
+    places = [result.swept.axes if result.swept else {} for result in results]
+    # An axis may be called `dim` or `count`, which would then be read back as part of the case.
+    columns = {
+        name: name if name not in rows[0] and is_left_alone(name) else f"{name}_in_the_sweep"
+        for name in dict.fromkeys(name for axes in places for name in axes)
+    }
+    return [
+        {"name": row["name"], **{title: axes.get(name) for name, title in columns.items()}, **row}
+        for row, axes in zip(rows, places, strict=True)
+    ]
 
 
 def _row(result: Result, blanks: dict[str, str]) -> dict[str, object]:

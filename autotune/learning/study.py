@@ -10,6 +10,7 @@ import numpy as np
 from autotune.batch import Progress, Workers, mapped, tune_all, tune_into
 from autotune.core.result import Findings, Result
 from autotune.core.settings import Settings
+from autotune.core.swept import Swept
 from autotune.core.trial import Trial
 from autotune.core.version import VERSION
 from autotune.exports.selector_patch import selector_patch
@@ -23,6 +24,7 @@ from autotune.store.fingerprint import fingerprint
 from autotune.store.folder import Folder
 from autotune.store.records import digest
 from autotune.store.selectors import Learned, family_record, save, stored
+from autotune.sweeps.of_selectors import survey_of
 from autotune.workloads import Entry
 from cost_models.errors import AutotuneError, CaseError, TilingError
 
@@ -50,7 +52,7 @@ def learn_into(
     total, ticks = effort.tuned + effort.scored + steps * per_step, count(1)
 
     def tuned(places: Sequence[Place], before: int) -> Findings:
-        entries = [Entry(_name(family, place), 1, family.problem_at(place)) for place in places]
+        entries = [_entry(family, place) for place in places]
         if not folder:
             return tune_all(entries, settings, workers)
         tune_into(
@@ -93,6 +95,10 @@ def learn_into(
         learned = learned._replace(score=Score(tuple(rows), learned.is_unseen))
         if folder:
             save(folder, learned)
+    if learned.score and not learned.survey:
+        learned = learned._replace(survey=survey_of(learned.selection, learned.score, settings))
+        if folder:
+            save(folder, learned)
     progress(total, total)
     return learned, results
 
@@ -104,6 +110,11 @@ def _patch(selection: Selection, seen: Sequence[Place]) -> dict[str, str]:
         return selector_patch(hasty, [each.place for each in probed(hasty, near)])
     except TilingError as error:
         return {"reason": str(error)}
+
+
+def _entry(family: Family, place: Place) -> Entry:
+    swept = Swept(family.op, dict(zip(family.dims, place, strict=True)), {})
+    return Entry(_name(family, place), 1, family.problem_at(place), swept=swept)
 
 
 def _name(family: Family, place: Place) -> str:

@@ -4,6 +4,7 @@
     cases/KEY.json      a finished case; KEY is a digest of everything that its result depends on
     optuna/KEY.log      its Optuna study, as a journal
     patches/KEY.json    what to change in the kernels from source, for the cases as they are listed
+    cliffs.json         where the heuristic's time jumps in each sweep
     measurements.jsonl  times from a card, a line each
 
 A file is written whole or not at all, and a case that is no longer listed is kept.
@@ -90,7 +91,8 @@ class Folder:
     def list_cases(self, cases: Sequence[Record]) -> None:
         """Each has a `name` and a `count`, and either the `key` of its result or a `reason`.
 
-        One that is timed on a card as it is tuned also names that `command`.
+        One that is timed on a card as it is tuned also names that `command`, and one of a sweep
+        has its place there as `sweep`.
         """
         manifest = {"format": _FORMAT, "format_version": FORMAT_VERSION, "cases": cases}
         write_whole(self.path / "study.json", json.dumps(manifest, indent=1))
@@ -124,7 +126,7 @@ class Folder:
             return Failure(case["name"], case.get("reason", _UNFINISHED), case["count"])
         if "failed_check" in record:
             return Failure(case["name"], record["failed_check"], case["count"])
-        listed = {"name": case["name"], "count": case["count"]}
+        listed = {"name": case["name"], "count": case["count"], "sweep": case.get("sweep")}
         return records.from_record(record | listed, self.operators)
 
     def remember_check(self, result: Result, outcome: Result | Failure) -> None:

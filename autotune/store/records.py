@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 from autotune.core.problem import AnyTiling, Problem
 from autotune.core.result import Depth, Failure, Findings, Result, Sensitivity, Verdict
 from autotune.core.settings import SAMPLERS, OwnSampler, Settings
+from autotune.core.swept import Swept
 from autotune.core.trial import Bar, Basis, Ground, Trial
 from autotune.core.version import VERSION
 from autotune.store.outline import outline, stand_in
@@ -112,6 +113,7 @@ def to_record(result: Result) -> Record:
         "chip": problem.chip.name,
         "l2": problem.l2,
         "count": result.count,
+        **swept_record(result.swept),
         "verdict": str(result.verdict),
         "speedup": result.speedup,
         "speedup_range": result.speedup_range,
@@ -163,7 +165,18 @@ def from_record(record: Mapping[str, Any], operators: Sequence[AnyOperator] = ()
         rejected=stored_rejections(record),
         gains=stored_gains(record),
         citations=stored_citations(record),
+        swept=_swept(record.get("sweep")),
     )
+
+
+def swept_record(swept: Swept | None) -> Record:
+    if swept is None:
+        return {}
+    return {"sweep": {"case": swept.case, "axes": swept.axes, "patterns": swept.patterns}}
+
+
+def _swept(record: Mapping[str, Any] | None) -> Swept | None:
+    return Swept(record["case"], record["axes"], record["patterns"]) if record else None
 
 
 def check_record(result: Result) -> Record:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from autotune.core.result import Findings
 from autotune.core.version import VERSION
 from autotune.selection.family import Family, Place
 from autotune.selection.formula import names_in
@@ -17,6 +18,7 @@ from autotune.store.files import write_whole
 from autotune.store.folder import Folder
 from autotune.store.outline import outline
 from autotune.store.records import DAMAGED, Record
+from autotune.store.surveys import stored_survey, survey_record
 from cost_models.errors import AutotuneError
 from operators.registry import AnyOperator, is_built_in
 
@@ -94,6 +96,7 @@ def selector_record(learned: Learned) -> Record:
         "unseen": learned.is_unseen,
         "score": learned.score and list(map(scored, learned.score.shapes)),
         "patch": learned.patch,
+        "survey": learned.survey and survey_record(learned.survey),
     }
 
 
@@ -132,8 +135,9 @@ def from_record(record: Mapping[str, Any], operators: Sequence[AnyOperator]) -> 
         Selection(family, recipes, tree(record["tree"])),
         map(tuple, record["scored_on"]),
     )
+    survey = stored_survey(record["survey"]) if record.get("survey") else None
     return Learned(
-        selection, record["key"], tuple(places), record["unseen"], score, record["patch"]
+        selection, record["key"], tuple(places), record["unseen"], score, record["patch"], survey
     )
 
 
@@ -160,6 +164,16 @@ def read(path: Path, operators: Sequence[AnyOperator] = ()) -> Learned:
     except DAMAGED as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise AutotuneError(f"{file} is not a whole selector: {cause}") from error
+
+
+def learned_in(folder: Folder, results: Findings) -> Learned | None:
+    """The selector that these results score. A later `tune` may have put others in its folder."""
+    if not (folder.path / NAME).is_file():
+        return None
+    learned = read(folder.path, folder.operators)
+    places = {learned.selection.family.place_of(result.problem) for result in results}
+    is_sweep = any(result.swept and result.swept.patterns for result in results)
+    return learned if learned.score and places <= {*learned.places} and not is_sweep else None
 
 
 def stored(folder: Folder, key: str) -> Learned | None:

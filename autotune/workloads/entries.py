@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from autotune.core.problem import Problem, check_l2
 from autotune.core.spelling import plain, whole_number
+from autotune.core.swept import Swept
 from cost_models.chip import Chip
 from cost_models.errors import AutotuneError, CaseError
 
@@ -32,6 +33,7 @@ class Row(NamedTuple):
     """It is another operator's, which a profile or a test list is full of."""
     profiled: bool = False
     """It comes from a profile, which has neither attributes nor a chip."""
+    swept: Swept | None = None
 
 
 class Entry(NamedTuple):
@@ -43,6 +45,7 @@ class Entry(NamedTuple):
     reason: str | None = None
     chip: str | None = None
     """As the file names it, if it does."""
+    swept: Swept | None = None
 
 
 @dataclass(frozen=True)
@@ -90,12 +93,14 @@ def collect(
                 name = _name(row.name or problem.name)
                 several = len(chips) > 1 and not own_chip
                 name = f"{name}@{problem.chip.name}" if several else name
-                entry = Entry(
-                    name, launches, problem, chip=chip_name if isinstance(chip_name, str) else None
-                )
+                named_chip = chip_name if isinstance(chip_name, str) else None
+                swept = row.swept and row.swept._replace(case=_name(row.swept.case))
+                entry = Entry(name, launches, problem, chip=named_chip, swept=swept)
             known = entries.setdefault(entry.problem or len(entries), entry)
             if known is not entry:
-                entries[entry.problem] = known._replace(launches=known.launches + launches)
+                entries[entry.problem] = known._replace(
+                    launches=known.launches + launches, swept=known.swept or entry.swept
+                )
         if len(entries) > MAX_CASES:
             raise AutotuneError(f"the workload has over {MAX_CASES} cases, the limit: split it")
     return Workload(_uniquely_named(entries.values()), others, profiled)

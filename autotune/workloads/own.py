@@ -21,6 +21,7 @@ _SYNONYMS = {
     "case": "name",
 }
 _ALWAYS = ("name", "op", "shape", "dtype", "perm", "axis", "index_shape", "count")
+_ALIKE = 0.82
 
 
 def is_own(header: Sequence[str]) -> bool:
@@ -57,13 +58,22 @@ def _fields() -> list[dataclasses.Field[object]]:
     return [field for op in all_operators().values() for field in dataclasses.fields(op.case_type)]
 
 
+def is_left_alone(column: str) -> bool:
+    """Whether a reader would take a column of this name for the user's own."""
+    return not difflib.get_close_matches(folded(plain(column)), _known(), cutoff=_ALIKE)
+
+
+def _known() -> dict[str, str]:
+    fields = (field.name for field in _fields())
+    return {folded(name): name for name in (*_ALWAYS, "chip", "l2", *fields)} | _SYNONYMS
+
+
 def _columns(header: Sequence[str]) -> Mapping[int, str]:
     """Other columns are the user's own, unless they look like a misspelling of one of ours."""
-    fields = (field.name for field in _fields())
-    known = {folded(name): name for name in (*_ALWAYS, "chip", "l2", *fields)} | _SYNONYMS
+    known = _known()
     columns = {n: known[name] for n, name in enumerate(header) if name in known}
     for name in header:
-        close = difflib.get_close_matches(name, known, n=1, cutoff=0.82)
+        close = difflib.get_close_matches(name, known, n=1, cutoff=_ALIKE)
         if name not in known and close and known[close[0]] not in columns.values():
             raise AutotuneError(f"unknown column {name}; did you mean {known[close[0]]}?")
     for name in columns.values():

@@ -12,6 +12,7 @@ from typing import Any
 
 from autotune.core.settings import ABOUT, Settings
 from autotune.core.spelling import plain, whole_number
+from autotune.core.swept import PLACEHOLDER, Swept, filled
 from autotune.workloads.entries import Row
 from autotune.workloads.reader import MAX_DOCUMENT_BYTES, has_table, locate, read_rows
 from autotune.workloads.tables import open_text
@@ -20,7 +21,6 @@ from operators.registry import find_operator
 
 MAX_SWEEP = 4096
 _KEYS = ("workload", "encoding", "chips", "l2", "cases", "sweep", *ABOUT)
-_PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _ASSIGNMENT = re.compile(r"""^\s*(\[\[?\s*\w+\s*\]\]?\s*(#.*)?$|["']?\w+["']?\s*=)""", re.M)
 
 
@@ -158,27 +158,28 @@ def _swept(rows: Iterable[Row], sweeps: Mapping[str, Sequence[int]]) -> Iterator
     """A row for each combination of the sweeps that it names, as in `{batch}x4096`."""
     unused = set(sweeps)
     for row in rows:
-        names = list(dict.fromkeys(_PLACEHOLDER.findall(str(list(row.keywords.values())))))
+        names = list(dict.fromkeys(PLACEHOLDER.findall(str(list(row.keywords.values())))))
         if unknown := [name for name in names if name not in sweeps]:
             yield row._replace(reason=f"there is no sweep {unknown[0]}: add it under [sweep]")
             continue
         if math.prod(len(sweeps[name]) for name in names) > MAX_SWEEP:
             raise AutotuneError(f"{row.where} sweeps over {MAX_SWEEP} cases, which is the limit")
         unused -= set(names)
+        patterns = {k: v for k, v in row.keywords.items() if PLACEHOLDER.search(str(v))}
         for values in itertools.product(*(sweeps[name] for name in names)):
             chosen = dict(zip(names, values, strict=True))
             label = "".join(f"_{name}{value}" for name, value in chosen.items())
-            keywords = {key: _filled(value, chosen) for key, value in row.keywords.items()}
-            yield row._replace(name=row.name and row.name + label, keywords=keywords)
+            keywords = {key: filled(value, chosen) for key, value in row.keywords.items()}
+            swept = Swept(_pattern_name(row, patterns), chosen, patterns) if names else None
+            yield row._replace(name=row.name and row.name + label, keywords=keywords, swept=swept)
     if unused:
         raise AutotuneError(
             f"no case uses the sweep {min(unused)}: put {{{min(unused)}}} in a shape"
         )
 
 
-def _filled(value: Any, chosen: Mapping[str, int]) -> Any:
-    if isinstance(value, list):
-        return [_filled(part, chosen) for part in value]
-    if isinstance(value, str):
-        return _PLACEHOLDER.sub(lambda match: str(chosen[match[1]]), value)
-    return value
+def _pattern_name(row: Row, patterns: Mapping[str, Any]) -> str:
+    """Such as `top_p {batch}x4096`."""
+    shown = {"shape": row.keywords.get("shape", ""), **patterns}
+    texts = {k: "x".join(map(str, v)) if isinstance(v, list) else str(v) for k, v in shown.items()}
+    return " ".join([row.name or row.op, texts.pop("shape"), *map("=".join, texts.items())])

@@ -1,9 +1,10 @@
 """What all figures share: colours, labels for users' text, and saving."""
 
 import io
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -74,6 +75,17 @@ def save(figure: Figure, path: Path) -> None:
     write_whole(path, rendered(figure, format_of(path)))
 
 
+def shown(draw: Callable[[], Figure], path: str | os.PathLike[str] | None = None) -> Figure:
+    """A figure for the Python API, saved too if there is a path."""
+    with drawing():
+        figure = draw()
+        if path is not None:
+            save(figure, Path(path))
+    # A notebook then shows it whether or not pyplot has been imported.
+    vars(figure)["_repr_png_"] = drawing()(partial(rendered, figure, "png"))
+    return figure
+
+
 def format_of(path: Path) -> str:
     if (kind := path.suffix.lower().removeprefix(".")) not in FORMATS:
         raise AutotuneError(f"cannot draw {path}: its name must end in .png, .svg or .pdf")
@@ -82,14 +94,18 @@ def format_of(path: Path) -> str:
 
 def label(result: Result) -> str:
     """The case's name or, if no installed font can draw that, its operator and shape."""
-    drawable = all(ord(character) in _characters() for character in result.name)
-    text = result.name if drawable else result.problem.name
+    text = result.name if drawable(result.name) == result.name else result.problem.name
     half = _LONGEST_LABEL // 2
     return (
         text
         if len(text) <= _LONGEST_LABEL
         else f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[1 - half :]}"
     )
+
+
+def drawable(text: str) -> str:
+    """With a question mark for each character that no installed font has."""
+    return "".join(each if ord(each) in _characters() else "?" for each in text)
 
 
 def plain_log_ticks(axis: Axis, low: float, high: float, suffix: str = "") -> None:
