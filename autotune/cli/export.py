@@ -72,7 +72,7 @@ def _tell_patches(results: "Results", is_shown: bool) -> None:
 def _tell_shipped(results: "Results", form: Format, uncertain: bool) -> None:
     from autotune.core.trial import Basis
     from autotune.exports.cpp import distinct
-    from autotune.views.sweeps import coverage
+    from autotune.views.sweeps import coverage, sample_coverage
 
     shipped = form.held(results, uncertain=uncertain)
     left = len(form.held(results, uncertain=True)) - len(shipped)
@@ -92,3 +92,5 @@ def _tell_shipped(results: "Results", form: Format, uncertain: bool) -> None:
         o.tell(f"--uncertain adds {left} more, whose gain is not established.")
     for line in coverage(results, shipped):
         o.tell(line)
+    if results.selector:
+        o.tell(sample_coverage(results.selector.family, shipped))

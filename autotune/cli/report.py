@@ -23,5 +23,6 @@ def report(
     from autotune.views.report import page
 
     output = output or (study / "report.html" if study.is_dir() else study.with_suffix(".html"))
-    write_whole(output, page(load(study), study.resolve().stem))
+    results = load(study)
+    write_whole(output, page(results, study.resolve().stem, results.folder))
     o.tell(f"Wrote {output}")

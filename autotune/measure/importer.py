@@ -3,12 +3,13 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from autotune.core.result import Findings, Result
+from autotune.core.result import Findings
 from autotune.core.spelling import BLANK, plain
+from autotune.measure.kit import KitCase
 from autotune.store.measurements import Measurement
 from autotune.store.records import digest, tiling_id
 from autotune.workloads.tables import Sheet, find_table, open_text
@@ -44,11 +45,23 @@ class _BadRow(Exception):
     pass
 
 
-def read_times(path: Path, results: Findings, encoding: str | None = None) -> Imported:
-    """One measurement for each run. A row that cannot be used is named, and costs no other."""
+def read_times(
+    path: Path, results: Findings, encoding: str | None = None, others: Iterable[KitCase] = ()
+) -> Imported:
+    """One measurement for each run. A row that cannot be used is named, and costs no other.
+
+    `others` hold tilings that no search tried, such as a selector's.
+    """
     if not path.exists():
         raise AutotuneError(f"{path} does not exist: give msprof's output or a CSV of times")
-    targets = {key: target for result in results for key, target in _targets(result)}
+    known = [(r.name, r.problem, trial.tiling) for r in results for trial in r.trials]
+    known += [(c.name, c.problem, tiling) for c in others for tiling in c.tilings.values()]
+    targets = {
+        tiling_id(problem, t): _Target(
+            name, problem.operator.vendor_type, t.tiling_key, t.block_dim
+        )
+        for name, problem, t in known
+    }
     if not path.is_dir():
         found = list(_read(path, targets, encoding))
     else:
@@ -63,13 +76,6 @@ def read_times(path: Path, results: Findings, encoding: str | None = None) -> Im
         raise AutotuneError(f"{path} holds {what}")
     skipped = [each for each in found if isinstance(each, Skipped)]
     return Imported([each for each in found if isinstance(each, Measurement)], skipped)
-
-
-def _targets(result: Result) -> Iterator[tuple[str, _Target]]:
-    vendor_type = result.problem.operator.vendor_type
-    for tiling in (trial.tiling for trial in result.trials):
-        target = _Target(result.name, vendor_type, tiling.tiling_key, tiling.block_dim)
-        yield tiling_id(result.problem, tiling), target
 
 
 def _read(

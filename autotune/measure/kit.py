@@ -1,6 +1,6 @@
 """The measuring kit: tilings, their `msprof op` configurations, and a script that runs them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
@@ -62,11 +62,14 @@ def obstacle(result: Result) -> str | None:
         return "no tiling computes it"
     if result.problem.is_from_source:
         return "each setting of a kernel from source is a build of its own: use tune --measure"
-    case = result.problem.case
-    sizes = [tensor.size_bytes for tensor in case.inputs + case.outputs]
-    if max(*sizes, *(t.tiling.workspace_bytes for t in result.trials)) > MSPROF_MAX_BYTES:
+    if is_too_large(result.problem, (trial.tiling for trial in result.trials)):
         return "msprof takes no tensor or workspace over 30 GB"
     return None
+
+
+def is_too_large(problem: Problem, tilings: Iterable[AnyTiling]) -> bool:
+    sizes = [tensor.size_bytes for tensor in problem.case.inputs + problem.case.outputs]
+    return max(*sizes, *(tiling.workspace_bytes for tiling in tilings)) > MSPROF_MAX_BYTES
 
 
 def write_kit(cases: Sequence[KitCase], root: Path) -> None:

@@ -45,6 +45,7 @@ class Learned(NamedTuple):
     score: Score | None = None
     patch: Mapping[str, str] | None = None
     """For a kernel from source: the `diff`, and the `folder` to apply it in, or the `reason` for none."""
+    survey: Survey | None = None
 
 
 def family_record(family: Family) -> Record:

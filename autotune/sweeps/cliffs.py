@@ -33,7 +33,7 @@ class Today(NamedTuple):
 
     @property
     def size_bytes(self) -> int:
-        return max(sum(self.problem.footprint.sizes.values()), 1)
+        return max(int(sum(self.problem.footprint.size_bytes.values())), 1)
 
 
 class Terrain:
@@ -130,8 +130,9 @@ def _changes(before: Today, after: Today) -> Iterator[str]:
     ends = before, after
     old, new = (each.tiling.knobs or {} for each in ends)
     launch = ({"tiling key": e.tiling.tiling_key, "block dim": e.tiling.block_dim} for e in ends)
-    if _is_repaired(before) != _is_repaired(after):
-        yield f"fault in the {'larger' if _is_repaired(after) else 'smaller'}, whose repair is timed"
+    was_wrong, is_wrong = (is_repair(each.problem, each.tiling) for each in ends)
+    if was_wrong != is_wrong:
+        yield f"fault in the {'larger' if is_wrong else 'smaller'} (its repair is timed)"
     if old.get("template") != new.get("template"):
         yield f"template {old.get('template')} -> {new.get('template')}"
         old = new = {}
@@ -144,9 +145,9 @@ def _changes(before: Today, after: Today) -> Iterator[str]:
     yield from named
 
 
-def _is_repaired(today: Today) -> bool:
+def is_repair(problem: Problem, baseline: AnyTiling) -> bool:
     try:
-        return today.tiling != today.problem.heuristic()
+        return baseline != problem.heuristic()
     except AutotuneError:
         return True
 

@@ -5,6 +5,7 @@ from itertools import chain, repeat
 
 from autotune.core.result import Findings, Result
 from autotune.core.spelling import microseconds
+from autotune.selection.family import Family
 from autotune.store.folder import Folder
 from autotune.store.selectors import learned_in
 from autotune.store.surveys import stored_cliffs
@@ -89,3 +90,9 @@ def coverage(results: Findings, shipped: Sequence[Result]) -> Iterator[str]:
             "An export matches exact shapes, and all others keep the vendor's tiling. "
             "`autotune learn` makes a rule for a whole range."
         )
+
+
+def sample_coverage(family: Family, shipped: Sequence[Result]) -> str:
+    """The same for the shapes that score a selector."""
+    covered = f"{len(shipped):,} of the family's {family.size:,} shapes"
+    return f"This covers {covered}. --format cpp ships the selector, which is for them all."

@@ -1,19 +1,26 @@
 """What the page's template is given."""
 
 import base64
+from collections.abc import Callable
+from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
 
 import jinja2
+from matplotlib.figure import Figure
 
 from autotune.core.result import Findings, Result
 from autotune.core.spelling import microseconds
 from autotune.core.version import VERSION
 from autotune.explain import Explanation, explain_result
+from autotune.store.folder import Folder
 from autotune.views.explanation import result_remarks
 from autotune.views.figures.comparison import comparison
 from autotune.views.figures.style import drawing, rendered
+from autotune.views.figures.sweeps import survey_figure
 from autotune.views.report.causes import cause_of, fault_of, grouped
+from autotune.views.report.selector import selector_text
+from autotune.views.sweeps import edge, jump, largest_cliffs, surveys_of, what_changes
 from cost_models.errors import AutotuneError
 
 _MOST_DOTS = 200
@@ -37,7 +44,7 @@ class Section(NamedTuple):
     convergence: History | None
 
 
-def page(results: Findings, title: str) -> str:
+def page(results: Findings, title: str, folder: Folder | None = None) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "data"),
         autoescape=True,
@@ -46,6 +53,7 @@ def page(results: Findings, title: str) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"us": microseconds, "percent": "{:.0%}".format}
+    environment.filters |= {f.__name__: f for f in (edge, jump, largest_cliffs, what_changes)}
     cases = [_case(result) for result in sorted(results, key=lambda result: -result.saved_us)]
     timed = results.timed
     ops = sorted({result.problem.op for result in timed})
@@ -57,7 +65,11 @@ def page(results: Findings, title: str) -> str:
         anchors={case.result.name: f"case-{number}" for number, case in enumerate(cases)},
         verdicts=results.verdicts,
         operators={op: Findings(tuple(r for r in timed if r.problem.op == op)) for op in ops},
-        plot=_plot(results),
+        plot=_image(partial(comparison, results), "svg") if timed else None,
+        selector=selector_text(results, folder),
+        surveys=[
+            (s, _image(partial(survey_figure, s), "png")) for s in surveys_of(results, folder)
+        ],
         causes=grouped((case.result, case.cause) for case in cases),
         faults_title="Vendor faults" if results.author == "vendor" else "Faults",
         faults=grouped((result, fault_of(result)) for result in results),
@@ -92,10 +104,8 @@ def _convergence(result: Result) -> History | None:
     return History(top_us, dots[:: -(-len(dots) // _MOST_DOTS)], best)
 
 
-def _plot(results: Findings) -> str | None:
-    """The comparison, as the source of an image."""
-    if not results.timed:
-        return None
+def _image(draw: Callable[[], Figure], kind: str) -> str:
+    """A figure as the source of an image."""
     with drawing():
-        drawn = rendered(comparison(results), "svg")
-    return "data:image/svg+xml;base64," + base64.b64encode(drawn).decode()
+        drawn = base64.b64encode(rendered(draw(), kind)).decode()
+    return f"data:image/{'svg+xml' if kind == 'svg' else kind};base64,{drawn}"
