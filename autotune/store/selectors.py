@@ -19,6 +19,7 @@ from autotune.store.folder import Folder
 from autotune.store.outline import outline
 from autotune.store.records import DAMAGED, Record
 from autotune.store.surveys import stored_survey, survey_record
+from autotune.sweeps.survey import Survey
 from cost_models.errors import AutotuneError
 from operators.registry import AnyOperator, is_built_in
 
