@@ -54,12 +54,12 @@ def figures(family: Family) -> str:
     count = _FURTHER_SHAPES // (5 if family.example.is_from_source else 1)
     further = probed(selector, family.drawn(count, np.random.default_rng(2**32)))
     speedups = np.exp(np.nan_to_num([each.gains[0] for each in further if not each.is_faulty]))
-    return (
-        f"{seconds:.0f} s; {len(selector.recipes)} recipes, {len([*leaves(selector.tree)])} leaves; "
-        f"serves {score.served:.0%}; {score.speedup:.2f}x of {score.best_speedup:.2f}x, keeps "
-        f"{score.kept:.0%}; worst {score.worst and score.worst.speedup:.3f}; of {len(speedups)} more, "
-        f"{np.count_nonzero(speedups < 1 / 1.02)} lose over 2%, worst {speedups.min():.3f}"
-    )
+    size = f"{len(selector.recipes)} recipes, {len([*leaves(selector.tree)])} leaves"
+    gain = f"{score.speedup:.2f}x of {score.best_speedup:.2f}x, keeps {score.kept:.0%}"
+    worst = f"worst {score.worst.speedup if score.worst else 1:.3f}"
+    losses = f"{np.count_nonzero(speedups < 1 / 1.02)} of {len(speedups)} more lose over 2%"
+    parts = size, f"serves {score.served:.0%}", gain, worst, losses
+    return f"{seconds:.0f} s; {'; '.join(parts)}, worst {speedups.min():.3f}"
 
 
 if __name__ == "__main__":

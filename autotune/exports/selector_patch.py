@@ -142,8 +142,9 @@ def _header(selection: Selection, bench: Bench, varying: Sequence[str]) -> str:
     sources, names = case.SOURCES, {name: f"axis_{name}" for name in family.dims}
     places = [selecting.length_in_host(sources, axis) for axis in range(len(case.shape))]
     first = sources.declaration.inputs[places[0][0]]
+    rank, dtype = len(case.tensor(first).shape), DTYPES[first.dtype(case.dtype)].code
     tests = [
-        f"Has(context, {places[0][0]}, {len(case.tensor(first).shape)}, {DTYPES[first.dtype(case.dtype)].code})",
+        f"Has(context, {places[0][0]}, {rank}, {dtype})",
         *_bounds(family, names, lambda n: f"length{n}"),
         *_attribute_tests(case),
     ]
@@ -161,7 +162,8 @@ def _header(selection: Selection, bench: Bench, varying: Sequence[str]) -> str:
         yield f"{indent}return knobs;"
 
     text = (resources.files(__package__) / "data/selector.h.jinja").read_text("utf-8")
-    return jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True).render(
+    template: jinja2.Template = jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True)
+    return template.render(
         words=[
             ascii(line)[1:-1].replace("\\", "/") for line in (str(family), *in_words(selection))
         ],

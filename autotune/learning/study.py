@@ -13,6 +13,7 @@ from autotune.core.settings import Settings
 from autotune.core.trial import Trial
 from autotune.core.version import VERSION
 from autotune.exports.selector_patch import selector_patch
+from autotune.exports.tracing.checking import check_traceable
 from autotune.learning.learner import FROM_SOURCE, USUAL, Learner, edges
 from autotune.learning.samples import probed
 from autotune.search.ranges import spreads
@@ -69,6 +70,8 @@ def learn_into(
 
     learned = stored(folder, key) if folder else None
     if not learned:
+        if not family.example.is_from_source:
+            check_traceable(family)
         learner = Learner(family, workers, effort, np.random.default_rng([seed, 0]), counts, step)
         training = tuned(_valid(family, learner.drawn, effort.tuned), 0)
         if not training.timed:

@@ -42,7 +42,7 @@ class Learned(NamedTuple):
     is_unseen: bool
     score: Score | None = None
     patch: Mapping[str, str] | None = None
-    """For a kernel from source: the `diff`, and the `folder` to apply it in, or the `reason` for none."""
+    """For a kernel from source: the `diff` and its `folder`, or the `reason` for none."""
 
 
 def family_record(family: Family) -> Record:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cost_models.errors import TilingError
 from operators.source import patches, programs
 from operators.source.bench import Bench
-from operators.source.constants import all_definitions, followers
+from operators.source.constants import Definition, all_definitions, followers
 from operators.source.launches import Question
 from operators.source.sources import Sources
 from operators.source.texts import Edit, SourceFile, opening_of
@@ -34,18 +34,28 @@ def selectable(bench: Bench) -> set[str]:
     asked = bench.launching(bench.own_knobs).asked
     barred |= {question.knob for question in asked if _is_asked_once(sources, question)}
     live = (dial for dial in bench.lattice.dials if len(dial.values) > 1 and not dial.needs_builds)
-    return {dial.name for dial in live if not followers([dial.name], known)} - barred
+    return {dial.name for dial in live if all(map(_is_worked_out_each_call, followers([dial.name], known)))} - barred
+
+
+def _is_worked_out_each_call(follower: Definition) -> bool:
+    is_plain = not re.search("constexpr|static", follower.lead)
+    return follower.keyword is None or (is_plain and bool(_parameters(follower.file, follower.start)))
 
 
 def _is_asked_once(sources: Sources, question: Question) -> bool:
     """TilingParse runs before any shape is known."""
-    code = sources.files[question.file].code if question.file in sources.files else ""
-    for call in re.finditer(rf"\b{question.call}\s*\(", code):
-        at = call.start()
-        while (at := opening_of(code, at, "{}")) > 0:
-            if re.search(r"TilingParseContext[^(){};]*\)\s*$", code[max(at - 300, 0) : at]):
-                return True
-    return False
+    file = sources.files.get(question.file, SourceFile("", ""))
+    calls = re.finditer(rf"\b{question.call}\s*\(", file.code)
+    return any("TilingParseContext" in _parameters(file, call.start()) for call in calls)
+
+
+def _parameters(file: SourceFile, at: int) -> str:
+    """Of the function that this is in, with their brackets. Outside any, none."""
+    found = ""
+    while (at := opening_of(file.code, at, "{}")) > 0:
+        head = re.search(r"(\([^(){};]*\))[\w\s]*$", file.code[max(at - 1000, 0) : at])
+        found = head[1] if head and "namespace" not in head[0] else found
+    return found
 
 
 def member(knob: str) -> str:
