@@ -282,12 +282,8 @@ def load(path: Location, kernels: Sequence[Kernel] = ()) -> Results:
     """
     found = read_results(Path(path), kernels)
     folder = Folder(Path(path), tuple(kernels)) if Path(path).is_dir() else None
-    selector = None
-    if folder and (folder.path / selectors.NAME).exists():
-        learned = selectors.read(folder.path, kernels)
-        # A later `tune` may have listed other cases.
-        places = {learned.selection.family.place_of(result.problem) for result in found}
-        selector = _selector(learned) if learned.score and places <= set(learned.places) else None
+    learned = folder and selectors.learned_in(folder, found)
+    selector = _selector(learned) if learned else None
     return Results(found.results, found.failed, folder, patches=found.patches, selector=selector)
 
 

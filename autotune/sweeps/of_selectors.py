@@ -61,13 +61,14 @@ def survey_of(selection: Selection, score: Score, settings: Settings) -> Survey 
     affordable = math.isqrt(int(_CPU_SECONDS / 4 / shape_seconds))
     plane = _plane(selection, moving, centre, min(max(affordable, _LEAST_SIDE), detail.side))
     places = [centre, *(place for place in terrain.known if _on(lines, place))]
-    places += _spread(family, lines, detail.lines)
+    to_tune = list(_spread(family, lines, detail.tuned))
+    places += [*_spread(family, lines, detail.lines), *to_tune]
     places += chain(*plane.rows) if plane else ()
     todays = filter(None, map(terrain.at, dict.fromkeys(places)))
     spots = {today.place: _spot(selection, today) for today in todays}
 
     best_us = {each.place: each.best_us for each in score.shapes if _on(lines, each.place)}
-    for place in _spread(family, lines, detail.tuned) if len(moving) > 1 else ():
+    for place in to_tune:
         if place in spots and place not in best_us and _cpu_seconds() - start < _CPU_SECONDS:
             with suppress(AutotuneError):
                 result = judge(search(family.problem_at(place), settings, None), Depth.BRIEF)

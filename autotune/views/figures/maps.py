@@ -16,6 +16,7 @@ _Cells = Sequence[Sequence[Spot | None]]
 _STAYS = "#E6E6E6"
 _COLOURS = (*PALETTE[:6], "#F0E442", "#999933", "#882255", "#44AA99", "#332288", "#AA4499")
 _MOST_LABELS = 16
+_MOST_DIGITS = 48
 _LEAST_SHOWN = 1.03
 
 
@@ -34,7 +35,9 @@ def draw_maps(part: SubFigure, survey: Survey, plane: Plane) -> None:
             ticks = range(0, len(values), -(-len(values) // _MOST_LABELS))
             axis.set_ticks([n + 0.5 for n in ticks], [str(values[n]) for n in ticks], size=8)
             axis.set_label_text(drawable(survey.names[number]))
-        axes.tick_params("x", labelrotation=45 * (plane.values[0][-1] > 9999))
+        across = plane.values[0]
+        is_crowded = min(len(across), _MOST_LABELS) * len(str(across[-1])) > _MOST_DIGITS
+        axes.tick_params("x", labelrotation=45 * is_crowded)
 
 
 def _recipes(axes: Axes, survey: Survey, cells: _Cells) -> None:

@@ -50,10 +50,11 @@ def _curves(times: Axes, gains: Axes, survey: Survey, line: Line) -> None:
     times.plot(*zip(*today, strict=True), color=VENDOR, lw=3.5, alpha=0.7, label=survey.author)
     chosen = [(spot, spot.chosen_us) for spot in spots if spot.chosen_us]
     best = [(spot, spot.best_us) for spot in spots if spot.best_us]
-    dot = "o" if not survey.is_learned and len(chosen) <= _MOST_DOTS else ""
-    ring = 6 if len(best) <= _MOST_DOTS else 3.5
+    # Nothing is known between a sweep's cases, and a line would cut across the cliffs.
+    stroke = "-" if survey.is_learned else "o"
+    dot, ring = (6 if len(each) <= _MOST_DOTS else 3.5 for each in (chosen, best))
     curves = {
-        "selector" if survey.is_learned else "tuned": (chosen, f"{dot}-", TUNED, TUNED, 4),
+        "selector" if survey.is_learned else "tuned": (chosen, stroke, TUNED, TUNED, dot),
         "each shape tuned alone": (best, "o", _BEST, "none", ring),
     }
     for label, (known, form, colour, face, size) in curves.items():
@@ -102,10 +103,10 @@ def _scales(times: Axes, gains: Axes, values: Sequence[int], survey: Survey) -> 
         plain_log_ticks(times.yaxis, low, high)
         times.yaxis.set_minor_locator(NullLocator())
     else:
-        times.set_ylim(0, high * 1.3)
+        times.set_ylim(0, high * 1.25)
     low, high = gains.get_ylim()
     gains.set_ylim(min(low, 0.95), max(high, 1.25))
-    gains.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    gains.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     gains.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
     times.grid()
     gains.grid()
