@@ -45,12 +45,8 @@ class Learned(NamedTuple):
     is_unseen: bool
     score: Score | None = None
     patch: Mapping[str, str] | None = None
-<<<<<<< HEAD
-    """For a kernel from source: the `diff`, and the `folder` to apply it in, or the `reason` for none."""
-    survey: Survey | None = None
-=======
     """For a kernel from source: the `diff` and its `folder`, or the `reason` for none."""
->>>>>>> main
+    survey: Survey | None = None
 
 
 def family_record(family: Family) -> Record:
