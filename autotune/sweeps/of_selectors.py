@@ -16,7 +16,7 @@ from autotune.search.judging import judge
 from autotune.search.tuning import search
 from autotune.selection.family import Family, Place
 from autotune.selection.formula import names_in
-from autotune.selection.score import Score
+from autotune.selection.score import Score, Scored
 from autotune.selection.selector import Selection, cooked, leaf_at, leaves
 from autotune.sweeps.cliffs import Terrain, Today, find_cliffs, spaced
 from autotune.sweeps.survey import Line, Plane, Spot, Survey
@@ -73,9 +73,8 @@ def survey_of(selection: Selection, score: Score, settings: Settings) -> Survey 
             with suppress(AutotuneError):
                 result = judge(search(family.problem_at(place), settings, None), Depth.BRIEF)
                 best_us |= {place: result.tuned_us} if result.tuned_us else {}
-    for each in (each for each in score.shapes if each.place in best_us):
-        known = Spot(each.place, each.baseline_us, each.selected_us or each.baseline_us)
-        spots.setdefault(each.place, known)
+    unpriced = best_us.keys() - spots.keys()
+    spots |= {s.place: _scored_spot(selection, s) for s in score.shapes if s.place in unpriced}
     return Survey(
         str(family),
         tuple(family.dims),
@@ -105,6 +104,12 @@ def _spot(selection: Selection, today: Today) -> Spot:
     except AutotuneError:
         return Spot(place, baseline_us)
     return Spot(place, baseline_us, baseline_us)
+
+
+def _scored_spot(selection: Selection, shape: Scored) -> Spot:
+    chosen = served(selection, shape.place, selection.family.problem_at(shape.place))
+    chosen_us = shape.selected_us or shape.baseline_us
+    return Spot(shape.place, shape.baseline_us, chosen_us, chosen[0] if chosen else None)
 
 
 def _centre(family: Family, score: Score) -> Place:
