@@ -31,10 +31,6 @@ class Today(NamedTuple):
     tiling: AnyTiling
     time_us: float
 
-    @property
-    def size_bytes(self) -> int:
-        return max(int(sum(self.problem.footprint.size_bytes.values())), 1)
-
 
 class Terrain:
     """Today's predicted time at any shape, worked out once."""
@@ -105,15 +101,21 @@ def _landmarks(least: int, most: int, wanted: int) -> list[int]:
     return sorted({least, most, *powers[:: -(len(powers) // max(wanted, 1) + 1)]})
 
 
+def _growth(before: Today, after: Today) -> float:
+    """Of the tensor that grows most. A small one may set the work, as an index does."""
+    old, new = (each.problem.footprint.size_bytes for each in (before, after))
+    return float(max([1, *(new[name] / size for name, size in old.items() if size)]))
+
+
 def _jump(before: Today, after: Today) -> tuple[float, float]:
     """The factor of the largest jump that could lie between them, and of the least."""
-    ratio, growth = after.time_us / before.time_us, max(after.size_bytes / before.size_bytes, 1)
+    ratio, growth = after.time_us / before.time_us, _growth(before, after)
     return max(ratio, growth / ratio), max(ratio / growth, 1 / ratio, 1)
 
 
 def _is_cliff(before: Today, after: Today) -> bool:
     """Some work grows with the square of the bytes, which a step from 2 to 3 would show."""
-    ratio, growth = after.time_us / before.time_us, max(after.size_bytes / before.size_bytes, 1)
+    ratio, growth = after.time_us / before.time_us, _growth(before, after)
     return max(ratio / growth**2, 1 / ratio) >= LEAST_FACTOR
 
 
@@ -141,7 +143,7 @@ def _changes(before: Today, after: Today) -> Iterator[str]:
     named += [change for change in _differences(old, new) if change != same]
     # The knobs of a kernel from source are its host's inputs. What the host chose is in the fields.
     if before.problem.is_from_source or (old and not named):
-        named += _differences(before.tiling.fields, after.tiling.fields)
+        named += _differences(*(_flat(each.tiling.fields) for each in ends))
     yield from named
 
 
@@ -150,6 +152,17 @@ def is_repair(problem: Problem, baseline: AnyTiling) -> bool:
         return baseline != problem.heuristic()
     except AutotuneError:
         return True
+
+
+def _flat(fields: Mapping[str, object], prefix: str = "") -> dict[str, object]:
+    """Without arrays, which mostly repeat the shape."""
+    flat: dict[str, object] = {}
+    for name, value in fields.items():
+        if isinstance(value, Mapping):
+            flat |= _flat(value, f"{prefix}{name}.")
+        elif not isinstance(value, list | tuple):
+            flat[prefix + name] = value
+    return flat
 
 
 def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
@@ -161,9 +174,7 @@ def _differences(old: Mapping[str, object], new: Mapping[str, object]) -> list[s
             return max(a, b) / min(a, b)
         return math.inf
 
-    names = [
-        n for n in new if old.get(n, new[n]) != new[n] and not isinstance(new[n], list | tuple)
-    ]
+    names = [n for n in new if old.get(n, new[n]) != new[n]]
     return [
         f"{name} {old[name]} -> {new[name]}" for name in sorted(names, key=factor, reverse=True)
     ]

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import autotune
-from autotune.sweeps.cliffs import Terrain, find_cliffs, spaced
+from autotune.sweeps.cliffs import Terrain, _changes, find_cliffs, spaced
 from autotune.sweeps.survey import Line
 from autotune.views.sweeps import surveys_of
 from autotune.workloads import collect, read_plan
@@ -72,6 +72,15 @@ def test_the_edge_lies_between_valid_shapes():
 
     largest, *_ = cliffs(only_fifths, 5, 250)
     assert (largest.before.place, largest.after.place) == ((60,), (65,))
+
+
+def test_fields_are_named_where_no_knob_changes():
+    def problem_at(place):
+        shapes = {"shape": (99, 9, 9000), "index_shape": (99, 9, place[0])}
+        return autotune.Problem("gather_elements", **shapes, axis=2, dtype="float32")
+
+    ends = map(Terrain(problem_at).at, [(1,), (2,)])
+    assert "lastDimTiling.indexAxisSizeEqualOne 1 -> 0" in _changes(*ends)
 
 
 def test_time_that_grows_with_the_bytes_is_no_cliff():

@@ -104,6 +104,7 @@ def _scales(times: Axes, gains: Axes, values: Sequence[int], survey: Survey) -> 
         times.yaxis.set_minor_locator(NullLocator())
     else:
         times.set_ylim(0, high * 1.25)
+        times.yaxis.set_major_formatter("{x:,.10g}")
     low, high = gains.get_ylim()
     gains.set_ylim(min(low, 0.95), max(high, 1.25))
     gains.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
