@@ -45,7 +45,7 @@ def _recipes(axes: Axes, survey: Survey, cells: _Cells) -> None:
     recipes = sorted({spot.recipe for spot in spots if spot and spot.recipe})
     colours = {name: _COLOURS[n % len(_COLOURS)] for n, name in enumerate(recipes)}
     numbers = [[[None, *recipes].index(s.recipe) if s else np.nan for s in row] for row in cells]
-    shades = ListedColormap([_STAYS, *(to_rgba(colour, 0.7) for colour in colours.values())])
+    shades = ListedColormap([to_rgba(_STAYS), *(to_rgba(c, 0.7) for c in colours.values())])
     axes.pcolormesh(numbers, cmap=shades, vmin=-0.5, vmax=len(recipes) + 0.5)
     for y, row in enumerate(cells if survey.is_learned else ()):
         for x, spot in enumerate(row):
