@@ -29,7 +29,7 @@ class Duel(NamedTuple):
         return [tiling_id(self.case.problem, tiling) for tiling in self.case.tilings.values()]
 
 
-class Timed(NamedTuple):
+class TimedDuel(NamedTuple):
     duel: Duel
     baseline_us: float
     selected_us: float
@@ -89,7 +89,7 @@ def sampled(every: Sequence[Duel], wanted: int) -> list[Duel]:
     ]
 
 
-def timed(every: Iterable[Duel], measurements: Iterable[Measurement]) -> list[Timed]:
+def timed(every: Iterable[Duel], measurements: Iterable[Measurement]) -> list[TimedDuel]:
     """Those with a time on both sides. A throttled run counts only where there is no other."""
     by_tiling = defaultdict(list)
     for run in measurements:
@@ -101,4 +101,4 @@ def timed(every: Iterable[Duel], measurements: Iterable[Measurement]) -> list[Ti
         return statistics.median(each for run in runs for each in run.times_us)
 
     whole = (duel for duel in every if all(tiling in by_tiling for tiling in duel.ids))
-    return [Timed(duel, *map(time_us, duel.ids)) for duel in whole]
+    return [TimedDuel(duel, *map(time_us, duel.ids)) for duel in whole]

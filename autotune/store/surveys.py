@@ -7,7 +7,7 @@ from typing import Any
 from autotune.store.files import write_whole
 from autotune.store.folder import Folder
 from autotune.store.records import DAMAGED, FORMAT_VERSION, Record, check_version, digest
-from autotune.sweeps.survey import Cliff, Line, Plane, Spot, Survey
+from autotune.sweeps.survey import Cliff, Plane, Spot, Survey, Transect
 
 _CLIFFS = "cliffs.json"
 
@@ -35,7 +35,7 @@ def stored_survey(record: Mapping[str, Any]) -> Survey:
         author=record["author"],
         whose=record["whose"],
         spots=tuple(map(_spot, record["spots"])),
-        lines=tuple(Line(line["axis"], tuple(line["through"])) for line in record["lines"]),
+        lines=tuple(Transect(line["axis"], tuple(line["through"])) for line in record["lines"]),
         plane=plane
         and Plane(tuple(plane["axes"]), tuple(plane["values"]), tuple(plane["through"])),
         cliffs=tuple(map(_cliff, record["cliffs"])),

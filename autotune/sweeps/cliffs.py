@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from autotune.core.problem import AnyTiling, Problem
 from autotune.selection.family import Place
-from autotune.sweeps.survey import Cliff, Line, Spot
+from autotune.sweeps.survey import Cliff, Spot, Transect
 from cost_models.errors import AutotuneError
 
 LEAST_FACTOR = 1.25
@@ -63,12 +63,12 @@ def spaced(least: int, most: int, wanted: int) -> list[int]:
 
 
 def find_cliffs(
-    terrain: Terrain, lines: Iterable[Line], ranges: Sequence[tuple[int, int]], shapes: int
+    terrain: Terrain, lines: Iterable[Transect], ranges: Sequence[tuple[int, int]], shapes: int
 ) -> tuple[Cliff, ...]:
     """The largest first. It prices about so many shapes, so it can miss a narrow one."""
     stretches: list[tuple[float, int, int, Today, Today]] = []
     order, limit, found = count(), len(terrain.known) + shapes, []
-    distinct = dict.fromkeys(Line(line.axis, line.at(0)) for line in lines)
+    distinct = dict.fromkeys(Transect(line.axis, line.at(0)) for line in lines)
 
     def push(axis: int, along: Iterable[Today | None]) -> None:
         for before, after in pairwise(filter(None, along)):
@@ -120,7 +120,7 @@ def _is_cliff(before: Today, after: Today) -> bool:
 
 
 def _between(terrain: Terrain, axis: int, before: Today, after: Today) -> Today | None:
-    line, low, high = Line(axis, before.place), before.place[axis], after.place[axis]
+    line, low, high = Transect(axis, before.place), before.place[axis], after.place[axis]
     middle = max(math.isqrt(low * high), low + 1)
     nearby = range(max(middle - _NEARBY // 2, low + 1), min(middle + _NEARBY // 2 + 1, high))
     values = sorted(nearby, key=lambda value: abs(value - middle))

@@ -19,7 +19,7 @@ from autotune.selection.formula import names_in
 from autotune.selection.score import Score, Scored
 from autotune.selection.selector import Selection, cooked, leaf_at, leaves
 from autotune.sweeps.cliffs import Terrain, Today, find_cliffs, spaced
-from autotune.sweeps.survey import Line, Plane, Spot, Survey
+from autotune.sweeps.survey import Plane, Spot, Survey, Transect
 from cost_models.errors import AutotuneError
 
 
@@ -50,11 +50,11 @@ def survey_of(selection: Selection, score: Score, settings: Settings) -> Survey 
     terrain = Terrain((family.hasty() if is_from_source else family).problem_at)
     ranges, centre = list(family.dims.values()), _centre(family, score)
     moving = [n for n, (least, most) in enumerate(ranges) if least < most] or [0]
-    lines = [Line(axis, centre) for axis in moving]
+    lines = [Transect(axis, centre) for axis in moving]
 
     corners = [tuple(ends[end] for ends in ranges) for end in (1, 0)]
     others = [] if is_from_source else corners[: 2 if len(moving) <= 2 else 1]
-    searched = [Line(axis, through) for through in (centre, *others) for axis in moving]
+    searched = [Transect(axis, through) for through in (centre, *others) for axis in moving]
     cliffs = find_cliffs(terrain, searched, ranges, detail.cliffs)
 
     shape_seconds = max(_cpu_seconds() - start, 1e-3) / len(terrain.known)
@@ -122,11 +122,11 @@ def _centre(family: Family, score: Score) -> Place:
     )
 
 
-def _on(lines: Sequence[Line], place: Place) -> bool:
+def _on(lines: Sequence[Transect], place: Place) -> bool:
     return any(line.holds(place) for line in lines)
 
 
-def _spread(family: Family, lines: Sequence[Line], wanted: int) -> Iterator[Place]:
+def _spread(family: Family, lines: Sequence[Transect], wanted: int) -> Iterator[Place]:
     """About so many in all, in an order that leaves any first few spread over every line."""
     ranges, each = list(family.dims.values()), max(wanted // len(lines), 2)
     order = sorted(range(each), key=lambda n: f"{each - 1 - n:08b}"[::-1])

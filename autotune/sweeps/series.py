@@ -12,7 +12,7 @@ from autotune.core.swept import Swept, filled
 from autotune.core.trial import Basis
 from autotune.selection.family import MAX_AXES, Place
 from autotune.sweeps.cliffs import Terrain, find_cliffs
-from autotune.sweeps.survey import Cliff, Line, Plane, Spot, Survey
+from autotune.sweeps.survey import Cliff, Plane, Spot, Survey, Transect
 from operators.source.kernel import Kernel
 
 MOST_SURVEYED = 8
@@ -49,7 +49,7 @@ class Series:
         return math.prod(v[-1] - v[0] + 1 if name in lengths else len(v) for name, v in pairs)
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[Transect]:
         """Through a case in the upper middle, the axis with the most values first."""
 
         def distance(place: Place) -> int:
@@ -59,7 +59,7 @@ class Series:
         centre = min(self.results, key=distance)
         moving = [axis for axis, values in enumerate(self.values) if values[1:]]
         moving.sort(key=lambda axis: -len(self.values[axis]))
-        return [Line(axis, centre) for axis in moving[:MAX_AXES]]
+        return [Transect(axis, centre) for axis in moving[:MAX_AXES]]
 
     def cliffs(self, among: int = 1) -> tuple[Cliff, ...]:
         """Also between the swept values. `among` so many sweeps share the effort."""
@@ -75,7 +75,7 @@ class Series:
 
         lines = [line for line in self.lines if names[line.axis] in self.swept.lengths]
         ends = max(self.results), min(self.results)
-        lines += [Line(line.axis, through) for through in ends for line in lines]
+        lines += [Transect(line.axis, through) for through in ends for line in lines]
         shapes = _CLIFF_SHAPES_FROM_SOURCE if example.is_from_source else _CLIFF_SHAPES
         ranges = [(values[0], values[-1]) for values in self.values]
         return find_cliffs(Terrain(problem_at), lines, ranges, shapes // math.isqrt(among))

@@ -21,7 +21,7 @@ class Spot(NamedTuple):
     """When a selector's shape is also tuned by itself."""
 
 
-class Line(NamedTuple):
+class Transect(NamedTuple):
     """The shapes that differ from `through` on one axis alone."""
 
     axis: int
@@ -43,8 +43,8 @@ class Plane(NamedTuple):
 
     @property
     def rows(self) -> list[list[Place]]:
-        starts = map(Line(self.axes[1], self.through).at, self.values[1])
-        return [list(map(Line(self.axes[0], start).at, self.values[0])) for start in starts]
+        starts = map(Transect(self.axes[1], self.through).at, self.values[1])
+        return [list(map(Transect(self.axes[0], start).at, self.values[0])) for start in starts]
 
 
 class Cliff(NamedTuple):
@@ -74,14 +74,14 @@ class Survey:
     author: str
     whose: str
     spots: tuple[Spot, ...]
-    lines: tuple[Line, ...]
+    lines: tuple[Transect, ...]
     plane: Plane | None
     cliffs: tuple[Cliff, ...]
     """The largest first."""
     is_learned: bool = False
     basis: str = Basis.PREDICTED
 
-    def along(self, line: Line) -> list[Spot]:
+    def along(self, line: Transect) -> list[Spot]:
         return sorted((spot for spot in self.spots if line.holds(spot.place)), key=lambda s: s[0])
 
     def held(self, place: Place, *moving: int) -> str:

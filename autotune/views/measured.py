@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from statistics import geometric_mean
 
 from autotune.measure.accuracy import APART, agreement
-from autotune.measure.selectors import Timed
+from autotune.measure.selectors import TimedDuel
 from autotune.selection.selector import Selection
 from autotune.views.summary import columns
 
 
-def measured_in_words(selection: Selection, times: Sequence[Timed]) -> Iterator[str]:
+def measured_in_words(selection: Selection, times: Sequence[TimedDuel]) -> Iterator[str]:
     family = selection.family
     if not times:
         yield f"No shape has a time yet for both {family.example.whose} tiling and the selector's."
         return
 
-    def row(name: str, some: Sequence[Timed]) -> list[object]:
+    def row(name: str, some: Sequence[TimedDuel]) -> list[object]:
         worst = min(some, key=lambda each: each.speedup)
         measured = geometric_mean(each.speedup for each in some)
         predicted = geometric_mean(each.duel.predicted.speedup for each in some)
@@ -32,7 +32,7 @@ def measured_in_words(selection: Selection, times: Sequence[Timed]) -> Iterator[
     yield f"The model against these times: {agreement(map(_compared_us, times))}"
 
 
-def _compared_us(each: Timed) -> list[tuple[float, float]]:
+def _compared_us(each: TimedDuel) -> list[tuple[float, float]]:
     predicted = each.duel.predicted
     selected_us = predicted.selected_us or predicted.baseline_us
     return [(predicted.baseline_us, each.baseline_us), (selected_us, each.selected_us)]

@@ -8,7 +8,7 @@ import pytest
 
 import autotune
 from autotune.sweeps.cliffs import Terrain, _changes, find_cliffs, spaced
-from autotune.sweeps.survey import Line
+from autotune.sweeps.survey import Transect
 from autotune.views.sweeps import surveys_of
 from autotune.workloads import collect, read_plan
 from cost_models.errors import CaseError
@@ -45,7 +45,7 @@ def scan(place):
 
 
 def cliffs(problem_at, least, most):
-    return find_cliffs(Terrain(problem_at), [Line(0, (least,))], [(least, most)], 100)
+    return find_cliffs(Terrain(problem_at), [Transect(0, (least,))], [(least, most)], 100)
 
 
 def test_the_edge_is_found_and_what_changes_is_named():

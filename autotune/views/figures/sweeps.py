@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from autotune.sweeps.survey import Line, Survey
+from autotune.sweeps.survey import Survey, Transect
 from autotune.views.figures.maps import draw_maps
 from autotune.views.figures.style import PALETTE, TUNED, VENDOR, drawable, plain_log_ticks
 
@@ -43,7 +43,7 @@ def _draw_lines(part: SubFigure, survey: Survey) -> None:
     part.legend(entries.values(), entries, loc="outside lower center", ncols=len(entries))
 
 
-def _curves(times: Axes, gains: Axes, survey: Survey, line: Line) -> None:
+def _curves(times: Axes, gains: Axes, survey: Survey, line: Transect) -> None:
     spots = survey.along(line)
     today = [(spot.place[line.axis], spot.baseline_us) for spot in spots]
     # Wide and pale, so that it shows where the others lie on it.
@@ -68,7 +68,7 @@ def _curves(times: Axes, gains: Axes, survey: Survey, line: Line) -> None:
     gains.axhline(1, color=VENDOR, linewidth=1, zorder=1)
 
 
-def _cliffs(axes: Axes, survey: Survey, line: Line) -> None:
+def _cliffs(axes: Axes, survey: Survey, line: Transect) -> None:
     """Their labels are stacked in the corner that rising times leave empty."""
     cliffs = [c for c in survey.cliffs if c.axis == line.axis and line.holds(c.before.place)]
     marked = sorted(cliffs[:_MOST_MARKED], key=lambda cliff: cliff.before.place)
