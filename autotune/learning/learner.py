@@ -44,7 +44,7 @@ class Effort(NamedTuple):
     trials: int | None = None
 
 
-USUAL = Effort(48, 128, 700, 700, 3, 5, 200)
+USUAL = Effort(96, 192, 1400, 700, 2, 4, 200)
 FROM_SOURCE = Effort(10, 24, 100, 100, 1, 3, 24, trials=40)
 """Each of its times costs two processes."""
 

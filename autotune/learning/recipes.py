@@ -1,5 +1,6 @@
 """From tuned shapes to a few recipes that together gain the most on a family."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeAlias
@@ -16,11 +17,11 @@ from operators.knobs import Kind, Knob, Knobs
 
 Pricing: TypeAlias = Callable[[Sequence[Recipe]], list[Sample]]
 
-MOST_RECIPES = 8
+MOST_RECIPES = 12
 
-_FROM_A_WINNER = 10
+_FROM_A_WINNER = 6
 _ROUNDS = 4
-_LEAST_SHARE = 0.004
+_LEAST_SHARE = 0.0015
 """Of the whole gain, that a further recipe must add."""
 _FAULT_MENDED = 1.0
 _MOST_ALIGNED = 64
@@ -137,6 +138,7 @@ def _variations(recipe: Recipe, problem: Problem) -> Iterator[Recipe]:
 def _near(knob: Knob, way: Way, cores: int) -> Iterator[Way]:
     if not knob.kind.is_amount or not way.amount:
         return
+    yield from [Way(How.FIXED, 0)] * (knob.least == 0)
     size = way.most or way.amount
     if way.amount < 2**40:
         yield from (way._replace(amount=amount) for amount in _scaled(way.amount))
@@ -148,7 +150,10 @@ def _near(knob: Knob, way: Way, cores: int) -> Iterator[Way]:
     if knob.counts_cores:
         yield from (Way(How.PARTS, 2, cores), Way(How.EVEN, cores), Way(How.CAP, cores))
     else:
-        yield from (Way(How.FILL, amount, size, way.multiple) for amount in (cores // 2, cores))
+        mosts = {size, 2**40} if knob.kind is Kind.SPLIT else {size}
+        for amount, most in itertools.product((cores // 2, cores), mosts):
+            yield Way(How.FILL, amount, most, way.multiple)
+        yield from [Way(How.CAP, 1), Way(How.PARTS, cores, 2**40)] * (knob.kind is Kind.SPLIT)
     if way.how in (How.EVEN, How.PARTS, How.FILL) and not knob.counts_cores:
         yield from (way._replace(multiple=multiple) for multiple in (1, 8, _MOST_ALIGNED))
 

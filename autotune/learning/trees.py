@@ -16,19 +16,19 @@ from cost_models.tensors import Array
 
 LOSS = math.log(1.01)
 """Half of the 2% that is promised, since the shapes between two samples may be worse."""
-MOST_LEAVES = 20
+MOST_LEAVES = 28
 
 _LEAST_GAIN = math.log(1.01)
 """On average, for a leaf to be worth its code."""
-_LEAST_SHARE = 0.004
+_LEAST_SHARE = 0.002
 """Of the whole gain, that a fork must add."""
-_MILD, _STERN = 0.05, 3.0
+_MILD, _STERN = 0.15, 3.0
 """What a loss costs beyond itself. A stern start would find no first fork worth making."""
 _UNMENDED = 3.0
 _LEAST_IN_A_LEAF = 3
 _FOR_A_REMAINDER = 1.5
 """How much more a fork on a remainder must add than one on a size, which is easier to trust."""
-_MODULI = 2, 4, 8, 16, 32, 64, 128, 256
+_MODULI = 2, 4, 8, 16, 32, 64, 128, 256, 1024, 4096
 
 
 def features_of(family: Family) -> list[str]:
@@ -43,7 +43,14 @@ def features_of(family: Family) -> list[str]:
     ]
     idle = [f"ceil_div({size},{cores})*{100 * cores}/({size})" for size in sizes]
     remainders = [f"{length}%{modulus}" for length in aligned for modulus in _MODULI]
-    return [*sizes, *ratios, *idle, *remainders]
+    # What a core gets if one axis is shared out first, and the other among the cores that are left.
+    left = {name: f"({cores}/{name}+{name}/{cores + 1})" for name in names}
+    shares = [
+        share
+        for first, second in itertools.permutations(names, 2)
+        for share in (f"ceil_div({second},{left[first]})", f"ceil_div({first},{cores})*{second}")
+    ]
+    return [*sizes, *ratios, *idle, *shares, *remainders]
 
 
 def is_loss(gain: Amount, is_faulty: Amount) -> Amount:

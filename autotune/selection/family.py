@@ -234,11 +234,8 @@ def _formulas(given: Any, dims: Mapping[str, object]) -> tuple[str, ...]:
         text = text[1:-1] if re.fullmatch(r"\[.*\]|\([^()]*,.*\)", text) else text
         if "," not in text:
             words = "|".join([*map(re.escape, sorted(dims, key=len, reverse=True)), r"\d+"])
-            text = re.sub(
-                rf"((?:{words})[)}}]*)\s*[x\N{{MULTIPLICATION SIGN}}](?=\s*[({{]*(?:{words}|[A-Z]))",
-                r"\1,",
-                text,
-            )
+            before, after = rf"(?:{words})[)}}]*", rf"[({{]*(?:{words}|[A-Z])"
+            text = re.sub(rf"({before})\s*[x\N{{MULTIPLICATION SIGN}}](?=\s*{after})", r"\1,", text)
         given = split(text)
     if not isinstance(given, Iterable):
         raise CaseError(f"a shape must be lengths such as B,S,128, not {given!r}")
