@@ -15,6 +15,7 @@ from autotune.learning.samples import Sample
 from autotune.learning.settings import settings_from
 from autotune.learning.trees import Grower, is_loss
 from autotune.search.checking import check
+from autotune.search.judging import LEAST_GAIN
 from autotune.search.numerics import Numerics, too_inexact
 from autotune.selection.family import Family, Place
 from autotune.selection.formula import value_of
@@ -28,6 +29,7 @@ _CHUNKS = 16
 _MOST_CARVED = 3
 """Forks added to one leaf in one round."""
 _MOST_ADDED = 120
+_LEAST_MEAN = math.log(1.005)
 
 
 class Effort(NamedTuple):
@@ -119,6 +121,8 @@ class Learner:
         )
         known = self._each(samples.emulated, family, recipes, places=places)
         self.step()
+        if not _is_worth_a_rule(known, self._weights(known)):
+            return Selection(self.family)
         selection = self._mended(Selection(family, tuple(recipes)), known, kept)
         return _tidied(replace(selection, family=self.family))
 
@@ -196,6 +200,13 @@ class Learner:
         return replace(
             selection, tree=_mapped(selection.tree, lambda leaf: kept if leaf in bad else leaf)
         )
+
+
+def _is_worth_a_rule(known: Sequence[Sample], weights: Array) -> bool:
+    """As in `tune`, a gain under 3% is a tie."""
+    best = np.nan_to_num([each.gains for each in known], neginf=0).max(axis=-1, initial=0)
+    gained = np.where(best >= math.log(LEAST_GAIN), best, 0) * weights
+    return any(each.is_faulty for each in known) or bool(gained.sum() > _LEAST_MEAN * weights.sum())
 
 
 def _as_probe(selection: Selection, sample: Sample) -> Sample:
