@@ -12,8 +12,9 @@ from functools import reduce
 import numpy as np
 
 from cost_models.arith import Amount
+from cost_models.calls import calls_in, queue_rounds
 from cost_models.chip import Chip, Rates
-from cost_models.copies import Copy, Footprint, Price, memory_costs, price
+from cost_models.copies import Copy, Footprint, Price, latency_cycles, memory_costs, price
 from cost_models.cost import PIPES, Cost, copy_counts, launch_cycles
 from cost_models.instructions import NOTHING, Ops
 from cost_models.tensors import WORKSPACE
@@ -39,6 +40,8 @@ class Phase:
     """How often the busiest core fills and drains the pipeline."""
     overlapped: Ops = NOTHING
     """Unless chained: the part of `vector` that follows the last use of the input buffer."""
+    calls: Ops | None = None
+    """The scalar unit's part of all calls, if it is known. Otherwise it follows from the rest."""
 
 
 @dataclass(frozen=True)
@@ -80,11 +83,12 @@ def breakdown(work: Work, tensors: Footprint, chip: Chip, rates: Rates | None = 
     sizes = {**tensors.size_bytes, WORKSPACE: work.workspace_bytes}
     footprint = Footprint(sizes, tensors.warm, work.working_set_bytes)
     load_costs, store_costs = memory_costs(work.loads, work.stores, footprint, chip, rates)
+    latency = latency_cycles(footprint, chip, rates)
     phases, pipes = [], dict.fromkeys(PIPES, 0.0)
     for phase in work.phases:
         loads = [price(copy, load_costs[copy.tensor], rates) for copy in phase.loads]
         stores = [price(copy, store_costs[copy.tensor], rates) for copy in phase.stores]
-        cycles, busy = _price_phase(phase, loads, stores, rates)
+        cycles, busy = _price_phase(phase, loads, stores, latency, rates)
         phases.append(cycles)
         pipes = {pipe: pipes[pipe] + spent for pipe, spent in zip(PIPES, busy, strict=True)}
     launch = launch_cycles(work.block_dim, rates)
@@ -101,7 +105,7 @@ def estimate(work: Work, tensors: Footprint, chip: Chip) -> Cost:
 
 
 def _price_phase(
-    phase: Phase, loads: list[Price], stores: list[Price], rates: Rates
+    phase: Phase, loads: list[Price], stores: list[Price], copy_latency: Amount, rates: Rates
 ) -> tuple[Amount, tuple[Amount, ...]]:
     """The phase's cycles, and those of each pipe."""
     own = 1 / np.maximum(phase.sharing, 1)
@@ -110,8 +114,9 @@ def _price_phase(
     vector, scalar, setup = (
         part.cycles(rates) * own for part in (phase.vector, phase.scalar, phase.setup)
     )
+    setup = setup + _calls(phase).cycles(rates) * own
     compute = vector + scalar
-    latency = phase.steps * rates["copy_latency"]
+    latency = phase.steps * copy_latency
 
     serial = load + compute + store + (bool(loads) + bool(stores)) * latency
     exposed = load - phase.overlapped.cycles(rates) * own
@@ -128,6 +133,21 @@ def _price_phase(
     unoverlapped = np.minimum(phase.fills / np.maximum(phase.steps, 1), 1)
     cycles = steady + unoverlapped * np.maximum(serial - steady, 0)
     return cycles, (load, vector, store, scalar + setup)
+
+
+def _calls(phase: Phase) -> Ops:
+    """Each tensor that a step copies takes a buffer round its queue, unless no other pipe works."""
+    if phase.calls is not None:
+        return phase.calls
+    made = Ops(tuple(map(calls_in, (*phase.loads, phase.vector, *phase.stores))))
+    if not (phase.vector.amounts or phase.scalar.amounts or (phase.loads and phase.stores)):
+        return made
+    steps = phase.steps * phase.sharing
+    for copies in (phase.loads, phase.stores):
+        for tensor in dict.fromkeys(copy.tensor for copy in copies):
+            count = sum(copy.calls for copy in copies if copy.tensor == tensor)
+            made += queue_rounds(np.minimum(count, steps))
+    return made
 
 
 def _largest(*amounts: Amount) -> Amount:

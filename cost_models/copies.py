@@ -115,6 +115,18 @@ def resident_share(working_set_bytes: Amount, chip: Chip, rates: Rates) -> Amoun
     return smaller(larger(2 - working_set_bytes / (rates["l2_usable"] * chip.l2_bytes), 0), 1)
 
 
+def latency_cycles(footprint: Footprint, chip: Chip, rates: Rates) -> Amount:
+    """From the end of a copy to whatever waits for it."""
+    return rates["copy_latency"] * (
+        1 + (rates["warm_latency"] - 1) * _warm_share(footprint, chip, rates)
+    )
+
+
+def _warm_share(footprint: Footprint, chip: Chip, rates: Rates) -> Amount:
+    """How much of a run's tensors is in L2 when it starts."""
+    return resident_share(sum(footprint.size_bytes.values()), chip, rates) if footprint.warm else 0
+
+
 def memory_costs(
     loads: Iterable[Copy], stores: Iterable[Copy], footprint: Footprint, chip: Chip, rates: Rates
 ) -> tuple[dict[str, Route], dict[str, Route]]:
@@ -125,7 +137,7 @@ def memory_costs(
     """
     loaded, stored = _requested(loads), _requested(stores)
     sizes = footprint.size_bytes
-    warm = resident_share(sum(sizes.values()), chip, rates) if footprint.warm else 0
+    warm = _warm_share(footprint, chip, rates)
 
     def lost(name: str) -> Amount:
         working_set = footprint.working_set_bytes.get(name, sizes[name])

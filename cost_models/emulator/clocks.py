@@ -11,9 +11,17 @@ from cost_models.emulator.trace import Pipe, Recording, Step, Trace
 # Clocks 0 to 3 say when each pipe is free, and 4 to 7 when its results can be seen.
 _DONE, _MEMORY, _L2, _BUFFERS = 4, 8, 9, 10
 # Those of buffers and flags follow. A kernel orders its pipes by one or by the other.
+_SCALAR = int(Pipe.SCALAR)
 _STEADY = 1e-3
 _MOST_TURNS = 8
 _LONG_BODY = 24
+
+
+class Issue(NamedTuple):
+    """The scalar unit's cycles on a step's calls: until the step can start, and from then on."""
+
+    before: float
+    after: float
 
 
 class _Timed(NamedTuple):
@@ -24,6 +32,7 @@ class _Timed(NamedTuple):
     memory: float
     l2: float
     latency: float
+    issue: Issue
 
 
 class Busy(NamedTuple):
@@ -45,13 +54,14 @@ def finish_cycles(
     trace: Trace,
     recording: Recording,
     prices: Mapping[int, Price],
+    issues: Mapping[int, Issue],
     sharing: float,
     latency: float,
     log: list[Busy] | None = None,
 ) -> float:
     """When a core that starts this barrier-free trace at 0 has finished it. `log` gets how."""
     steps = {number: recording.step(number) for number in recording.tally(trace)}
-    timed = {n: _time(step, prices[n], sharing, latency) for n, step in steps.items()}
+    timed = {n: _time(step, prices[n], issues[n], sharing, latency) for n, step in steps.items()}
     slots = [slot for step in steps.values() for slot in step.reads + step.writes]
     flags = [(step.sets or step.awaits or 0) // 2 for step in steps.values()]
     clocks = [0.0] * (_BUFFERS + 2 * max(slots + flags, default=0) + 2)
@@ -64,7 +74,11 @@ def finish_cycles(
             if step is None:
                 taken += repeat(number)
                 continue
-            pipe, waits_for, advances, cycles, memory, l2, delay = step
+            pipe, waits_for, advances, cycles, memory, l2, delay, (before, after) = step
+            if log is not None and before:
+                now = clocks[_SCALAR]
+                log.append(Busy(_SCALAR, now, now + before + after, number))
+            clocks[_SCALAR] += before
             start = max(waits_for(clocks))
             end = start + cycles
             if l2:
@@ -77,6 +91,9 @@ def finish_cycles(
             if log is not None and cycles:
                 log.append(Busy(pipe, start, end, number))
             end += delay
+            if after:
+                clocks[_SCALAR] += after
+                end = max(end, clocks[_SCALAR])
             for clock in advances:
                 if clocks[clock] < end:
                     clocks[clock] = end
@@ -117,10 +134,10 @@ def _steady_growth(history: list[list[float]], *, long_body: bool) -> list[float
     return growth if turns > 2 and max(map(abs, change)) <= _STEADY * max(growth) else None
 
 
-def _time(step: Step, price: Price, sharing: float, latency: float) -> _Timed:
+def _time(step: Step, price: Price, issue: Issue, sharing: float, latency: float) -> _Timed:
     if step.sets is not None:  # the flag's clock moves, and the pipe goes on
-        waits_for = itemgetter(int(step.pipe), _DONE + step.pipe, int(Pipe.SCALAR))
-        return _Timed(_BUFFERS + step.sets, waits_for, (), 0.0, 0.0, 0.0, 0.0)
+        waits_for = itemgetter(int(step.pipe), _DONE + step.pipe, _SCALAR)
+        return _Timed(_BUFFERS + step.sets, waits_for, (), 0.0, 0.0, 0.0, 0.0, issue)
     return _Timed(
         int(step.pipe),
         *_clocks_of(step.pipe, step.reads, step.writes, step.after, step.awaits),
@@ -128,6 +145,7 @@ def _time(step: Step, price: Price, sharing: float, latency: float) -> _Timed:
         sharing * price.memory,
         sharing * price.l2,
         latency if price.l2 else 0.0,
+        issue,
     )
 
 

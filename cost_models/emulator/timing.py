@@ -7,9 +7,10 @@ from functools import cache
 from typing import NamedTuple
 
 from cost_models.chip import Chip
-from cost_models.copies import Copy, Footprint, Price, memory_costs, price
+from cost_models.copies import Copy, Footprint, Price, latency_cycles, memory_costs, price
 from cost_models.cost import PIPES, Cost, copy_counts, launch_cycles
 from cost_models.emulator.clocks import Busy, busy_cycles, finish_cycles
+from cost_models.emulator.issuing import issues_of
 from cost_models.emulator.trace import BARRIER, Pipe, Recording, Segment, Trace
 from cost_models.errors import KernelFault
 
@@ -108,6 +109,8 @@ class Timer:
                 tally[number] += n * cores
         cut = _cut(self.kinds, run.recording, has_barriers=tally.pop(BARRIER, 0) > 0)
         self._prices, self.counts = _price_steps(tally, run.recording, run.footprint, chip)
+        self._issues = issues_of(tally, run.recording, chip.rates)
+        self._latency = float(latency_cycles(run.footprint, chip, chip.rates))
         self.barriers = _count_barriers(cut, len(run.traces), chip)
         self.schedule = [
             (segments[0].times, tuple([segment.body for segment in segments]))
@@ -163,8 +166,8 @@ class Timer:
         return min(self._finish(segment, stretch.sharing(segment)), stretch.cycles)
 
     def run_core(self, segment: Trace, sharing: float, log: list[Busy] | None = None) -> float:
-        latency = self._chip.rates["copy_latency"]
-        return finish_cycles(segment, self._recording, self._prices, sharing, latency, log)
+        priced = self._prices, self._issues
+        return finish_cycles(segment, self._recording, *priced, sharing, self._latency, log)
 
     def _total(self, segment: Trace) -> Price:
         priced = [(n, self._prices[number]) for number, n in self._tally(segment).items()]
@@ -172,7 +175,7 @@ class Timer:
 
     def _latencies(self, segment: Trace) -> float:
         copies = sum(n for number, n in self._tally(segment).items() if self._prices[number].l2)
-        return float(copies * self._chip.rates["copy_latency"])
+        return copies * self._latency
 
     def _busy_per_pipe(self, segment: Trace, sharing: float) -> list[float]:
         busy = [0.0] * len(PIPES)
@@ -180,6 +183,7 @@ class Timer:
             busy[self._recording.step(number).pipe] += n * busy_cycles(
                 self._prices[number], sharing
             )
+            busy[Pipe.SCALAR] += n * sum(self._issues[number])
         return busy
 
 

@@ -40,6 +40,8 @@ class Step(NamedTuple):
     """A flag that holds this pipe until it is up. A queue is two flags for each of its buffers."""
     label: str = ""
     """The call and its line, where the step comes from source."""
+    call: str = ""
+    """The parameter that prices the scalar unit's part of that call. Without it, `use` tells."""
 
 
 class Repeat(NamedTuple):

@@ -10,6 +10,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from cost_models.analytic import Phase, Work
+from cost_models.calls import COPY_CALL, COUNT_CALL, MASK_CALL, QUEUE_CALL
 from cost_models.chip import Chip
 from cost_models.copies import Copy, Footprint
 from cost_models.cost import Buffer
@@ -20,9 +21,10 @@ from operators.source.child import Reply
 from operators.source.texts import SourceFile
 
 _BLOCK_BYTES, _BANK_ROW_BYTES, _BANK_BYTES = 32, 512, 2**16
-_ACCESSES_A_TURN = 3
-"""`scalar_ub_element` was measured on a loop of two reads and a write."""
+_OPERANDS_BIT, _COUNT_FORM_BIT = 48, 50
+"""In a vector step's `b`, above a block stride of 16 bits for each operand."""
 _HOST_MEMORY = "the host's memory"
+_FLAG_CALLS = {"give": QUEUE_CALL, "take": QUEUE_CALL, "set": "scalar_op", "wait": "scalar_op"}
 
 
 class Touches(NamedTuple):
@@ -151,29 +153,31 @@ def _step(
             tensor = tensors[subject] if subject >= 0 else _HOST_MEMORY
             grain_bytes = min(placement for placement, _ in placements)
             copy = Copy(tensor, 1, a, a * b, b, grain_bytes, sharers=sharers)
-            return Step(pipe, copy, label=label)
+            return Step(pipe, copy, label=label, call=COPY_CALL)
         case "set" | "give":
-            return Step(pipe, NOTHING, sets=subject, label=label)
+            return Step(pipe, NOTHING, sets=subject, label=label, call=_FLAG_CALLS[kind])
         case "wait" | "take":
-            return Step(pipe, NOTHING, awaits=subject if subject >= 0 else None, label=label)
+            flag = subject if subject >= 0 else None
+            return Step(pipe, NOTHING, awaits=flag, label=label, call=_FLAG_CALLS[kind])
         case "drain":
             return Step(pipe, NOTHING, after=Pipe(subject), label=label)
         case "call":
             return Step(pipe, ops(scalar_op=a), label=label)
         case "ub_access":
-            return Step(pipe, ops(scalar_ub_element=1 / _ACCESSES_A_TURN), label=label)
+            return Step(pipe, ops(scalar_ub_access=a, scalar_ub_latency=b), label=label)
         case "gm_access":
             missed = sum(n for has_missed, n in placements if has_missed) / total
             return Step(pipe, ops(scalar_gm_read=1, scalar_gm_miss=missed), label=label)
     uses = (_instruction(chip, kind, subject, a, b, at) * (n / total) for at, n in placements)
-    return Step(pipe, ops(**sum(uses, NOTHING).totals()), label=label)
+    call = COUNT_CALL if b >> _COUNT_FORM_BIT else MASK_CALL
+    return Step(pipe, ops(**sum(uses, NOTHING).totals()), label=label, call=call)
 
 
 @lru_cache(maxsize=4096)
 def _instruction(
     chip: Chip, name: str, item_bytes: int, repeats: int, strides: int, placement: int
 ) -> Ops:
-    operands = range(strides >> 48)
+    operands = range(strides >> _OPERANDS_BIT & 0b11)
     banks = [divmod(placement >> 8 * n & 0xFF, 16) for n in operands]
     # Operands in one bank are different data: the same source twice is recorded once.
     addresses = (
@@ -203,6 +207,10 @@ def as_work(run: Run, trace: Traced) -> Work:
                 total.update({name: amount * n for name, amount in step.use.totals().items()})
         return ops(**total)
 
+    made = Counter[str]()
+    for step, n in uses:
+        if step.call:
+            made[step.call] += n
     moved = {kind: sum(size for _, size, _ in _copies(recording, kind)) + 1 for kind in kinds}
     busiest = max(kinds, key=moved.__getitem__)
     calls = Counter[str]()
@@ -217,6 +225,7 @@ def as_work(run: Run, trace: Traced) -> Work:
         scalar=computing(Pipe.SCALAR),
         buffers=2 if any(name.endswith(" #2") for name, _, _ in trace.buffers) else 1,
         chained=False,
+        calls=ops(**made),
     )
     barriers = recording.tally(busiest).get(BARRIER, 0)
     return Work(run.block_dim, (phase,), 0, run.footprint.working_set_bytes, barriers)

@@ -194,8 +194,9 @@ void record_vector(const Instruction& instruction, std::initializer_list<Operand
     for (auto read = reads.begin(); read != reads.end() && operands < 3; ++read) {
         if (read == reads.begin() || !is_one_read(*read, *reads.begin())) place(*read);
     }
+    const int64_t is_count_form = std::exchange(running(call).is_count_form, false);
     record(call, Pipe::vector, instruction.name, instruction.item_bytes, instruction.repeats,
-           strides | operands << 48, placement);
+           strides | operands << 48 | is_count_form << 50, placement);
 }
 
 }  // namespace emu

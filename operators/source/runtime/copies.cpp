@@ -141,7 +141,13 @@ void* scalar_access(const Place& place, int64_t bytes, Access access, Call call)
     running(call).order.begin_instruction(Pipe::scalar);
     touch(Pipe::scalar, stretch(place, bytes, 1), access != Access::read, call);
     if (access != Access::write) note_read();
-    record(call, Pipe::scalar, "ub_access", 0, 1);
+    // The two reads of `a.GetValue(i) + b.GetValue(i)` wait together. The turns of a loop do not.
+    Where& earlier = running(call).awaited_read;
+    const bool is_second = earlier.line() && (earlier.line() != call.where.line() ||
+                                              earlier.column() != call.where.column());
+    const bool waits = access != Access::write && !is_second;
+    record(call, Pipe::scalar, "ub_access", 0, 1, waits);
+    if (waits) earlier = call.where;
     return core.ub + place.address;
 }
 

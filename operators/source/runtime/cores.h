@@ -36,6 +36,8 @@ struct Block {
     int64_t pipe_buffers = 0, buffers_end = 0;
     std::vector<uintptr_t> cached_lines;  // The scalar unit's data cache, direct-mapped.
     int64_t moved_bytes = 0;
+    bool is_count_form = false;  // Of the vector instruction that comes next.
+    Where awaited_read;          // The last step, if it was a scalar read of UB that had to wait.
     Lane lane;
     int64_t awaited_cores = 0;     // While it waits in SyncAll.
     const bool* signal = nullptr;  // While it waits in IBSet or IBWait,
@@ -80,7 +82,9 @@ inline Core& running(Call call) {
 inline Recorder::Uses& record(Call call, Pipe pipe, const char* kind, int32_t subject,
                               int64_t first = 0, int64_t second = 0, uint32_t placement = 0) {
     const Step step{call.where, kind, {first, second}, subject, static_cast<int32_t>(pipe)};
-    return machine->recorder.add(running(call).lane, step, placement);
+    Core& own = running(call);
+    own.awaited_read = {};
+    return machine->recorder.add(own.lane, step, placement);
 }
 
 // Checks some bytes of UB, and makes the pipe's current instruction wait for their last user.

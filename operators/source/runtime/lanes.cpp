@@ -71,6 +71,7 @@ void check_range(const char* what, int64_t value, int64_t least, int64_t most, C
 Lanes counted(int64_t item_bytes, int64_t count, Call call) {
     if (count < 0)
         fail(Flaw::broken_rule, call.where, "%s is given a count of %ld", call.name, count);
+    running(call).is_count_form = true;
     Registers& registers = running(call).registers;
     registers.is_counter_mode = false;
     registers.mask[0] = registers.mask[1] = ~0ull;

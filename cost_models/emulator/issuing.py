@@ -1,0 +1,38 @@
+"""What each step of a run costs the scalar unit, which issues them all."""
+
+from collections.abc import Mapping
+
+from cost_models.calls import calls_in, queue_rounds
+from cost_models.chip import Rates
+from cost_models.copies import Copy
+from cost_models.emulator.clocks import Issue
+from cost_models.emulator.trace import Pipe, Recording, Step
+
+_FREE = Issue(0.0, 0.0)
+
+
+def issues_of(tally: Mapping[int, int], recording: Recording, rates: Rates) -> dict[int, Issue]:
+    steps = {number: recording.step(number) for number in tally}
+    uses: dict[int, list[int]] = {}
+    for number, step in steps.items():
+        for slot in step.reads + step.writes:
+            uses.setdefault(slot, [0] * len(Pipe))[step.pipe] += tally[number]
+    round_cycles = float(queue_rounds(1).cycles(rates))
+    return {number: _issue(step, uses, round_cycles, rates) for number, step in steps.items()}
+
+
+def _issue(step: Step, uses: Mapping[int, list[int]], round_cycles: float, rates: Rates) -> Issue:
+    """`uses` counts each pipe's steps on each buffer."""
+    if step.call:
+        return Issue(float(rates[step.call]), 0.0)
+    parameter, calls = calls_in(step.use)
+    if not calls or step.pipe == Pipe.SCALAR:
+        return _FREE
+    first = min(calls, 1) * rates[parameter]
+    later = calls * rates[parameter] - first
+    if isinstance(step.use, Copy):
+        # A buffer goes round its queue for each copy, or for each use by another pipe if fewer.
+        for slot in step.reads + step.writes:
+            own = uses[slot][step.pipe]
+            later += round_cycles * min(sum(uses[slot]) / own - 1, 1)
+    return Issue(float(first), float(later))
