@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-CPP := $(shell find operators examples tests/data/kernels -name "*.h" -o -name "*.cpp")
+CPP := $(shell find operators examples studies tests/data/kernels -name "*.h" -o -name "*.cpp")
 
 .PHONY: demo test
 demo: $(VENV)/installed

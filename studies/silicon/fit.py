@@ -1,7 +1,7 @@
 """Fit the timing parameters to the shipped runs, and score each group with that group left out."""
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -27,6 +27,11 @@ class Prior(NamedTuple):
     factor: float
     """One standard deviation."""
 
+    @property
+    def parameter(self) -> Parameter:
+        low, high = self.value / self.factor, self.value * self.factor
+        return Parameter(self.name, self.value, low, high, "", "", "", "")
+
 
 _A2, _A5, _ALL = ("Ascend910",), ("Ascend950",), ("Ascend",)
 PRIORS = (
@@ -34,7 +39,7 @@ PRIORS = (
     Prior("hbm_rate", ("Ascend910B4",), 0.8, 1.2),
     Prior("hbm_rate", ("Ascend950PR",), 1.6, 1.2),
     Prior("hbm_rate", ("Ascend950DT",), 4.1, 1.2),
-    Prior("l2_rate", _ALL, 5.2, 1.1),
+    Prior("l2_rate", ("Ascend910B1", "Ascend910B2", "Ascend950"), 5.2, 1.1),
     Prior("eviction", _ALL, 1.3, 1.5),
     Prior("absorbed_write", _A2, 0.1, 3),
     Prior("absorbed_write", _A5, 0.1, 3),
@@ -89,23 +94,23 @@ def rates_of(chip: Chip, values: Array) -> Rates:
     return {**chip.rates, **{name: chip.in_cycles(parameters[name], v) for name, v in moved}}
 
 
+def log_errors_of(runs: Sequence[MeasuredRun], rates_on: Callable[[Chip], Rates]) -> Array:
+    """Weighted, and then those within each group. Each column is one variant of the rates."""
+    weights = np.array([[0 if run.repeats else _WEIGHTS.get(run.kind, 1)] for run in runs])
+    groups = {r.group: [run.group == r.group for run in runs] for r in runs if r.ranked}
+    rates = {chip: rates_on(chip) for chip in {run.chip for run in runs}}
+    errors = np.log([run.analytic_us(rates[run.chip]) / run.measured_us for run in runs])
+    within = (errors[group] - errors[group].mean(axis=0) for group in groups.values())
+    return np.concatenate([errors * weights, *(_WITHIN_GROUP * each for each in within)])
+
+
 def fit(runs: Sequence[MeasuredRun]) -> Array:
     """A value for each of `PRIORS`."""
-    weights = np.array([[0 if run.repeats else _WEIGHTS.get(run.kind, 1)] for run in runs])
-    groups = {r.group: np.array([run.group == r.group for run in runs]) for r in runs if r.ranked}
 
     def log_errors(values: Array) -> Array:
-        rates = {chip: rates_of(chip, values) for chip in {run.chip for run in runs}}
-        times = np.array([run.analytic_us(rates[run.chip]) / run.measured_us for run in runs])
-        errors = np.log(times)
-        within = (errors[group] - errors[group].mean(axis=0) for group in groups.values())
-        return np.concatenate([errors * weights, *(_WITHIN_GROUP * each for each in within)])
+        return log_errors_of(runs, lambda chip: rates_of(chip, values))
 
-    priors = [
-        Parameter(p.name, p.value, p.value / p.factor, p.value * p.factor, "", "", "", "")
-        for p in PRIORS
-    ]
-    return fitting.fit(priors, log_errors).values
+    return fitting.fit([prior.parameter for prior in PRIORS], log_errors).values
 
 
 def roofline_us(runs: Sequence[MeasuredRun], run: MeasuredRun) -> float:
