@@ -24,6 +24,8 @@ _BLOCK_BYTES, _BANK_ROW_BYTES, _BANK_BYTES = 32, 512, 2**16
 _OPERANDS_BIT, _COUNT_FORM_BIT = 48, 50
 """In a vector step's `b`, above a block stride of 16 bits for each operand."""
 _HOST_MEMORY = "the host's memory"
+_FLAGS_A_PIPE = 32
+"""Flags are numbered by the pipe that sets them, and then by the one that waits and their id."""
 _FLAG_CALLS = {"give": QUEUE_CALL, "take": QUEUE_CALL, "set": "scalar_op", "wait": "scalar_op"}
 
 
@@ -158,9 +160,10 @@ def _step(
             return Step(pipe, NOTHING, sets=subject, label=label, call=_FLAG_CALLS[kind])
         case "wait" | "take":
             flag = subject if subject >= 0 else None
-            return Step(pipe, NOTHING, awaits=flag, label=label, call=_FLAG_CALLS[kind])
+            use = _waiting(pipe, subject // _FLAGS_A_PIPE) if kind == "wait" else NOTHING
+            return Step(pipe, use, awaits=flag, label=label, call=_FLAG_CALLS[kind])
         case "drain":
-            return Step(pipe, NOTHING, after=Pipe(subject), label=label)
+            return Step(pipe, _waiting(pipe, subject), after=Pipe(subject), label=label)
         case "call":
             return Step(pipe, ops(scalar_op=a), label=label)
         case "ub_access":
@@ -171,6 +174,11 @@ def _step(
     uses = (_instruction(chip, kind, subject, a, b, at) * (n / total) for at, n in placements)
     call = COUNT_CALL if b >> _COUNT_FORM_BIT else MASK_CALL
     return Step(pipe, ops(**sum(uses, NOTHING).totals()), label=label, call=call)
+
+
+def _waiting(pipe: Pipe, awaited: int) -> Ops:
+    """A wait for a copy has that copy's latency instead."""
+    return ops(scalar_vector_wait=1) if (pipe, awaited) == (Pipe.SCALAR, Pipe.VEC) else NOTHING
 
 
 @lru_cache(maxsize=4096)

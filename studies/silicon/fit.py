@@ -34,12 +34,13 @@ class Prior(NamedTuple):
 
 
 _A2, _A5, _ALL = ("Ascend910",), ("Ascend950",), ("Ascend",)
+_B1_B2 = ("Ascend910B1", "Ascend910B2")
 PRIORS = (
-    Prior("hbm_rate", ("Ascend910B1", "Ascend910B2"), 1.6, 1.2),
+    Prior("hbm_rate", _B1_B2, 1.6, 1.2),
     Prior("hbm_rate", ("Ascend910B4",), 0.8, 1.2),
     Prior("hbm_rate", ("Ascend950PR",), 1.6, 1.2),
     Prior("hbm_rate", ("Ascend950DT",), 4.1, 1.2),
-    Prior("l2_rate", ("Ascend910B1", "Ascend910B2", "Ascend950"), 5.2, 1.1),
+    Prior("l2_rate", (*_B1_B2, *_A5), 5.2, 1.1),
     Prior("eviction", _ALL, 1.3, 1.5),
     Prior("absorbed_write", _A2, 0.1, 3),
     Prior("absorbed_write", _A5, 0.1, 3),
@@ -53,7 +54,7 @@ PRIORS = (
     Prior("copy_latency", _A5, 0.3, 1.5),
     Prior("core_rate", _A2, 80, 1.5),
     Prior("core_rate", _A5, 100, 1.5),
-    Prior("launch", _A2, 1.2, 1.5),
+    Prior("launch", _B1_B2, 1.2, 1.5),
     Prior("launch", _A5, 1.2, 1.5),
     Prior("launch_per_block", _A2, 0.015, 2),
     Prior("launch_per_block", _A5, 0.015, 1.5),

@@ -11,7 +11,7 @@ from autotune.measure import fitting
 from autotune.views.summary import columns
 from cost_models.arith import Amount
 from cost_models.chip import Chip, Rates
-from cost_models.instructions import NOTHING
+from cost_models.instructions import NOTHING, ops
 from cost_models.tensors import Array
 from studies.silicon.fit import Prior, log_errors_of
 from studies.silicon.runs import MeasuredRun, read_runs
@@ -24,13 +24,17 @@ PRIORS = (
     Prior("scalar_queue_call", _A2, 20, 2),
     Prior("scalar_ub_access", _A2, 10, 2),
     Prior("scalar_ub_latency", _A2, 10, 2),
+    Prior("scalar_vector_wait", _A2, 20, 2),
     Prior("warm_latency", _A2, 0.5, 2),
     Prior("l2_rate", ("Ascend910B4",), 5.2, 1.5),
+    Prior("launch", ("Ascend910B4",), 1.2, 1.5),
     Prior("start_up", (), 1000, 2),
 )
 """The last is for reading scalar ratios: a block's start counts in them, and `launch` prices it."""
 _RUNS_A_KERNEL = 7
 """Each kernel weighs as much as this many runs, however many it has."""
+_SCALAR_ADD = ops(scalar_ub_access=3, scalar_ub_latency=1, scalar_op=1)
+"""Two reads in a row, an addition and a write."""
 
 
 def rates_of(chip: Chip, values: Array) -> Rates:
@@ -39,8 +43,8 @@ def rates_of(chip: Chip, values: Array) -> Rates:
     for prior, value in zip(PRIORS, values, strict=True):
         if chip.name.startswith(prior.chips):
             rates[prior.name] = chip.in_cycles(parameters[prior.name], value)
-    # The one-core scalar add is two reads in a row and a write, so it pins these two as well.
-    rates["scalar_ub_element"] = 3 * rates["scalar_ub_access"] + rates["scalar_ub_latency"]
+    # The one-core scalar add pins the parts of its turn too.
+    rates["scalar_ub_element"] = _SCALAR_ADD.cycles(rates)
     return rates
 
 
