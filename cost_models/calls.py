@@ -1,6 +1,6 @@
 """What the scalar unit spends on the calls that give the other pipes their work."""
 
-from cost_models.arith import Amount
+from cost_models.arith import Amount, larger
 from cost_models.copies import Copy
 from cost_models.instructions import Ops, ops
 
@@ -14,7 +14,9 @@ def calls_in(use: Copy | Ops) -> tuple[str, Amount]:
     """The parameter that prices them, and their number. A vector call is in its count form."""
     if isinstance(use, Copy):
         return COPY_CALL, use.calls * use.dma
-    return COUNT_CALL, sum(amount for name, amount in use.amounts if name == "vector_call")
+    totals = use.totals()
+    # The price of a barrier already holds the scalar work of the call after it.
+    return COUNT_CALL, larger(totals.get("vector_call", 0) - totals.get("vector_barrier", 0), 0)
 
 
 def queue_rounds(count: Amount) -> Ops:

@@ -35,7 +35,8 @@ def here(cli):
     ],
 )
 def test_results_export_as_they_were_stored(cli, here, source, export):
-    gained = r',\n *("barred_for": "\w+"|"\w+_extra": \{[^}]*\})'
+    parameters = r"\w+_extra|warm_latency|scalar_(\w+_call|ub_access|ub_latency|vector_wait)"
+    gained = rf',\n *("barred_for": "\w+"|"({parameters})": \{{[^}}]*\}})'
     assert re.sub(gained, "", cli("export", source).out) == Path(export).read_text()
     assert contents(".") == contents(STORED)
 

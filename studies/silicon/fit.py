@@ -105,13 +105,13 @@ def log_errors_of(runs: Sequence[MeasuredRun], rates_on: Callable[[Chip], Rates]
     return np.concatenate([errors * weights, *(_WITHIN_GROUP * each for each in within)])
 
 
-def fit(runs: Sequence[MeasuredRun]) -> Array:
+def fit(runs: Sequence[MeasuredRun]) -> fitting.Fit:
     """A value for each of `PRIORS`."""
 
     def log_errors(values: Array) -> Array:
         return log_errors_of(runs, lambda chip: rates_of(chip, values))
 
-    return fitting.fit([prior.parameter for prior in PRIORS], log_errors).values
+    return fitting.fit([prior.parameter for prior in PRIORS], log_errors)
 
 
 def roofline_us(runs: Sequence[MeasuredRun], run: MeasuredRun) -> float:
@@ -140,7 +140,7 @@ def left_out(runs: Sequence[MeasuredRun]) -> tuple[list[float], list[float]]:
     """Each run's prediction by the emulator and by the roofline, both fitted without its fold."""
     joined = folds(runs)
     others = {f: [run for run in runs if joined[run.fold] != f] for f in set(joined.values())}
-    values = {fold: fit(rest) for fold, rest in others.items()}
+    values = {fold: fit(rest).values for fold, rest in others.items()}
 
     def emulated_us(run: MeasuredRun) -> float:
         chosen = overrides(run.chip, values[joined[run.fold]])
@@ -185,7 +185,7 @@ def main() -> None:
     runs, _ = read_runs()
     rows = (
         [p.name, ", ".join(p.chips), p.value, f"{v:.3g}"]
-        for p, v in zip(PRIORS, fit(runs), strict=True)
+        for p, v in zip(PRIORS, fit(runs).values, strict=True)
     )
     print(*columns(["parameter", "chips", "prior", "fitted"], rows, "<<>>"), sep="\n")
     if arguments.values_only:

@@ -15,7 +15,7 @@ from studies.silicon.scores import scores
 STANDING = {
     "copy, add and nd2nz": (0.031, 1.4, 22),
     "gelu and Hadamard": (0.021, 1.32, 38),
-    "elementwise, in a model": (0.17, 3.8, 0),
+    "elementwise, in a model": (0.14, 3.8, 0),
     "elementwise, graph-compiled": (0.54, 3.1, 0),
     "elementwise, benchmark": (0.063, 2.8, 0),
     "950 transposes": (0.127, 2.0, 0),
@@ -48,10 +48,11 @@ def test_the_replay_is_no_worse_than_it_was(runs, model):
 
 
 def test_the_shipped_parameters_are_the_fits(runs):
-    for prior, value in zip(PRIORS, fit(runs), strict=True):
+    for prior, value, spread in zip(PRIORS, *fit(runs), strict=True):
         chip = Chip.load(next(name for name in chip_names() if name.startswith(prior.chips)))
         shipped = next(p.value for p in chip.parameters if p.name == prior.name)
-        assert shipped == pytest.approx(value, rel=0.03), prior
+        # Where the runs hardly pin a value, the optimiser stops anywhere on a flat floor.
+        assert shipped == pytest.approx(value, rel=max(0.03, 0.6 * spread)), prior
 
 
 def test_groups_that_share_a_run_leave_together(runs):
