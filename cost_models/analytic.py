@@ -12,7 +12,7 @@ from functools import reduce
 import numpy as np
 
 from cost_models.arith import Amount
-from cost_models.calls import calls_in, queue_rounds
+from cost_models.calls import copy_calls, queue_rounds, vector_calls
 from cost_models.chip import Chip, Rates
 from cost_models.copies import Copy, Footprint, Price, latency_cycles, memory_costs, price
 from cost_models.cost import PIPES, Cost, copy_counts, launch_cycles
@@ -139,10 +139,10 @@ def _calls(phase: Phase) -> Ops:
     """Each tensor that a step copies takes a buffer round its queue, unless no other pipe works."""
     if phase.calls is not None:
         return phase.calls
-    made = Ops(tuple(map(calls_in, (*phase.loads, phase.vector, *phase.stores))))
+    steps = phase.steps * phase.sharing
+    made = sum(map(copy_calls, phase.loads + phase.stores), vector_calls(phase.vector, steps))
     if not (phase.vector.amounts or phase.scalar.amounts or (phase.loads and phase.stores)):
         return made
-    steps = phase.steps * phase.sharing
     for copies in (phase.loads, phase.stores):
         for tensor in dict.fromkeys(copy.tensor for copy in copies):
             count = sum(copy.calls for copy in copies if copy.tensor == tensor)

@@ -1,8 +1,11 @@
-"""What the scalar unit spends on the calls that give the other pipes their work."""
+"""What the scalar unit spends on the calls that give the other pipes their work.
 
-from cost_models.arith import Amount, larger
+A kernel from source says which call each step is. These are the rules for a kernel in Python.
+"""
+
+from cost_models.arith import Amount, smaller
 from cost_models.copies import Copy
-from cost_models.instructions import Ops, ops
+from cost_models.instructions import Ops
 
 COPY_CALL, QUEUE_CALL = "scalar_copy_call", "scalar_queue_call"
 COUNT_CALL, MASK_CALL = "scalar_count_call", "scalar_mask_call"
@@ -10,15 +13,17 @@ _QUEUE_CALLS_A_ROUND = 4
 """AllocTensor, EnQue, DeQue and FreeTensor."""
 
 
-def calls_in(use: Copy | Ops) -> tuple[str, Amount]:
-    """The parameter that prices them, and their number. A vector call is in its count form."""
-    if isinstance(use, Copy):
-        return COPY_CALL, use.calls * use.dma
-    totals = use.totals()
-    # The price of a barrier already holds the scalar work of the call after it.
-    return COUNT_CALL, larger(totals.get("vector_call", 0) - totals.get("vector_barrier", 0), 0)
+def copy_calls(copy: Copy) -> Ops:
+    return Ops(((COPY_CALL, copy.calls * copy.dma),))
+
+
+def vector_calls(use: Ops, steps: Amount = 1) -> Ops:
+    """An instruction that a step calls once is in count form. A loop over it goes by masks."""
+    made = [amount for name, amount in use.amounts if name == "vector_call"]
+    counted = sum(smaller(amount, steps) for amount in made)
+    return Ops(((COUNT_CALL, counted), (MASK_CALL, sum(made) - counted)))
 
 
 def queue_rounds(count: Amount) -> Ops:
-    """Of a buffer through its queue, for a kernel in Python, which names no queues."""
-    return ops(**{QUEUE_CALL: _QUEUE_CALLS_A_ROUND * count})
+    """Of a buffer through its queue."""
+    return Ops(((QUEUE_CALL, _QUEUE_CALLS_A_ROUND * count),))

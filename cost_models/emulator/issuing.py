@@ -2,13 +2,11 @@
 
 from collections.abc import Mapping
 
-from cost_models.calls import calls_in, queue_rounds
+from cost_models.calls import COUNT_CALL, copy_calls, queue_rounds, vector_calls
 from cost_models.chip import Rates
 from cost_models.copies import Copy
 from cost_models.emulator.clocks import Issue
 from cost_models.emulator.trace import Pipe, Recording, Step
-
-_FREE = Issue(0.0, 0.0)
 
 
 def issues_of(tally: Mapping[int, int], recording: Recording, rates: Rates) -> dict[int, Issue]:
@@ -25,14 +23,11 @@ def _issue(step: Step, uses: Mapping[int, list[int]], round_cycles: float, rates
     """`uses` counts each pipe's steps on each buffer."""
     if step.call:
         return Issue(float(rates[step.call]), 0.0)
-    parameter, calls = calls_in(step.use)
-    if not calls or step.pipe == Pipe.SCALAR:
-        return _FREE
-    first = min(calls, 1) * rates[parameter]
-    later = calls * rates[parameter] - first
     if isinstance(step.use, Copy):
         # A buffer goes round its queue for each copy, or for each use by another pipe if fewer.
-        for slot in step.reads + step.writes:
-            own = uses[slot][step.pipe]
-            later += round_cycles * min(sum(uses[slot]) / own - 1, 1)
-    return Issue(float(first), float(later))
+        buffers = (uses[slot] for slot in step.reads + step.writes)
+        rounds = sum(min(sum(by_pipe) / by_pipe[step.pipe] - 1, 1) for by_pipe in buffers)
+        return Issue(float(copy_calls(step.use).cycles(rates)), rounds * round_cycles)
+    cycles = float(vector_calls(step.use).cycles(rates))
+    first = min(cycles, float(rates[COUNT_CALL]))
+    return Issue(first, cycles - first)

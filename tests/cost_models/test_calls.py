@@ -33,10 +33,10 @@ def cost(request):
     return request.param
 
 
-@pytest.mark.parametrize("calls", [1, 12])
+@pytest.mark.parametrize("calls", [1, 4])
 def test_short_tiles_go_as_fast_as_their_calls_are_made(cost, calls):
     a_tile = 2 * RATES["scalar_copy_call"] + 8 * RATES["scalar_queue_call"]
-    a_tile += calls * RATES["scalar_count_call"]
+    a_tile += RATES["scalar_count_call"] + (calls - 1) * RATES["scalar_mask_call"]
     found = cost(stream(8, calls=calls), CHIP, False)
     assert found.pipes["scalar"] * CHIP.mhz == pytest.approx(TILES * a_tile)
     assert found.cycles == pytest.approx(TILES * a_tile, rel=0.03)
