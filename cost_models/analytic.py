@@ -11,7 +11,7 @@ from functools import reduce
 
 import numpy as np
 
-from cost_models.arith import Amount
+from cost_models.arith import Amount, smaller
 from cost_models.calls import copy_calls, queue_rounds, vector_calls
 from cost_models.chip import Chip, Rates
 from cost_models.copies import Copy, Footprint, Price, latency_cycles, memory_costs, price
@@ -114,8 +114,10 @@ def _price_phase(
     vector, scalar, setup = (
         part.cycles(rates) * own for part in (phase.vector, phase.scalar, phase.setup)
     )
-    setup = setup + _calls(phase).cycles(rates) * own
-    compute = vector + scalar
+    calls, while_loading = (part.cycles(rates) * own for part in _calls(phase))
+    setup = setup + calls + while_loading
+    # A scalar unit that waits for the data cannot make its calls ahead of the other pipes.
+    compute = vector + scalar + (scalar > 0) * calls
     latency = phase.steps * copy_latency
 
     serial = load + compute + store + (bool(loads) + bool(stores)) * latency
@@ -135,19 +137,23 @@ def _price_phase(
     return cycles, (load, vector, store, scalar + setup)
 
 
-def _calls(phase: Phase) -> Ops:
-    """Each tensor that a step copies takes a buffer round its queue, unless no other pipe works."""
+def _calls(phase: Phase) -> tuple[Ops, Ops]:
+    """The scalar unit's part of the calls, apart from those it makes while a load is under way."""
     if phase.calls is not None:
-        return phase.calls
-    steps = phase.steps * phase.sharing
-    made = sum(map(copy_calls, phase.loads + phase.stores), vector_calls(phase.vector, steps))
+        return phase.calls, NOTHING
+    tiles = phase.steps * phase.sharing
+    made = sum(map(copy_calls, phase.loads + phase.stores), vector_calls(phase.vector, tiles))
     if not (phase.vector.amounts or phase.scalar.amounts or (phase.loads and phase.stores)):
-        return made
-    for copies in (phase.loads, phase.stores):
-        for tensor in dict.fromkeys(copy.tensor for copy in copies):
-            count = sum(copy.calls for copy in copies if copy.tensor == tensor)
-            made += queue_rounds(np.minimum(count, steps))
-    return made
+        return made, NOTHING  # one pipe alone needs no queue
+    return made + _queue_calls(phase.stores, tiles), _queue_calls(phase.loads, tiles)
+
+
+def _queue_calls(copies: tuple[Copy, ...], tiles: Amount) -> Ops:
+    """A buffer of each tensor goes round once for a tile, however many copies that takes."""
+    calls: dict[str, Amount] = {}
+    for copy in copies:
+        calls[copy.tensor] = calls.get(copy.tensor, 0) + copy.calls
+    return queue_rounds(sum(smaller(count, tiles) for count in calls.values()))
 
 
 def _largest(*amounts: Amount) -> Amount:

@@ -17,10 +17,10 @@ def copy_calls(copy: Copy) -> Ops:
     return Ops(((COPY_CALL, copy.calls * copy.dma),))
 
 
-def vector_calls(use: Ops, steps: Amount = 1) -> Ops:
-    """An instruction that a step calls once is in count form. A loop over it goes by masks."""
+def vector_calls(use: Ops, tiles: Amount) -> Ops:
+    """An instruction that is called once for a tile is in count form. A loop over it goes by masks."""
     made = [amount for name, amount in use.amounts if name == "vector_call"]
-    counted = sum(smaller(amount, steps) for amount in made)
+    counted = sum(smaller(amount, tiles) for amount in made)
     return Ops(((COUNT_CALL, counted), (MASK_CALL, sum(made) - counted)))
 
 
