@@ -18,7 +18,7 @@ def copy_calls(copy: Copy) -> Ops:
 
 
 def vector_calls(use: Ops, tiles: Amount) -> Ops:
-    """An instruction that is called once for a tile is in count form. A loop over it goes by masks."""
+    """An instruction that a tile calls once is in count form. A loop over it goes by masks."""
     made = [amount for name, amount in use.amounts if name == "vector_call"]
     counted = sum(smaller(amount, tiles) for amount in made)
     return Ops(((COUNT_CALL, counted), (MASK_CALL, sum(made) - counted)))
