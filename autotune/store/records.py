@@ -48,6 +48,7 @@ _GROUNDS = {
     "unmeasured": Ground.UNMEASURED,
     "inexact": Ground.INEXACT,
     "wrong values": Ground.WRONG_VALUES,
+    "race": Ground.RACE,
 }
 
 
@@ -137,7 +138,7 @@ def to_record(result: Result) -> Record:
 
 def from_record(record: Mapping[str, Any], operators: Sequence[AnyOperator] = ()) -> Result:
     """`operators` are looked in before the installed ones."""
-    problem, sensitivity = _problem(record, operators), record["depends_on"]
+    problem, sensitivity = stored_problem(record, operators), record["depends_on"]
     return Result(
         problem=problem,
         settings=_settings(record["settings"]),
@@ -183,6 +184,7 @@ def settings_record(settings: Settings) -> Record:
         "max_cores": settings.max_cores,
         "max_ub_bytes": settings.max_ub_bytes,
         "max_workspace_bytes": settings.max_workspace_bytes,
+        **({"allow_races": True} if settings.allow_races else {}),  # older keys stay as they were
     }
 
 
@@ -197,10 +199,11 @@ def _settings(record: Mapping[str, Any]) -> Settings:
         max_cores=record["max_cores"],
         max_ub_bytes=record["max_ub_bytes"],
         max_workspace_bytes=record["max_workspace_bytes"],
+        allow_races=record.get("allow_races", False),
     )
 
 
-def _problem(record: Mapping[str, Any], operators: Sequence[AnyOperator]) -> Problem:
+def stored_problem(record: Mapping[str, Any], operators: Sequence[AnyOperator]) -> Problem:
     """With today's operator, unless that would read the case or the bytes in another way."""
     op, stored = record["op"], record.get("operator")
     keywords = {"chip": _shared_chip(json.dumps(record["chip_spec"])), "l2": record["l2"]}
@@ -246,6 +249,7 @@ def _tiling_record(tiling: AnyTiling) -> Record:
         "schedule_mode": tiling.schedule_mode,
         "knobs": tiling.knobs,
         "data": tiling.to_bytes().hex(),
+        **({"hazard": tiling.hazard} if tiling.race else {}),
         **struct_record(tiling),
     }
 
