@@ -13,6 +13,7 @@ from autotune.core.problem import Problem
 from autotune.explain.anatomy import Anatomy
 from cost_models import banks
 from cost_models.arith import SECTOR_BYTES
+from cost_models.calls import COPY_CALL, COUNT_CALL, MASK_CALL, QUEUE_CALL
 from cost_models.chip import Chip
 from cost_models.cost import launch_cycles
 from cost_models.emulator.timing import time_run
@@ -31,7 +32,7 @@ _FIRST_SLOT_FLAG = 128
 _NO_CONFLICT = 0x28_10_00
 """Three operands in a bank each, with the inputs half a period apart."""
 _OPERANDS = "the output", "the first input", "the second input"
-_PER_COPY = "copy_issue", "copy_latency"
+_PER_TILE = "copy_issue", "copy_latency", COPY_CALL, QUEUE_CALL, COUNT_CALL, MASK_CALL
 
 
 class Advice(NamedTuple):
@@ -217,7 +218,7 @@ class _Review:
         tiles = max(loops, default=0) / len(self._trace.cores)
         if 0 < used_bytes <= chip.ub_bytes / 2 and tiles >= 2:
             share = max(used_bytes / chip.ub_bytes, 1 / tiles)
-            rates = {**chip.rates, **{name: chip.rates[name] * share for name in _PER_COPY}}
+            rates = {**chip.rates, **{name: chip.rates[name] * share for name in _PER_TILE}}
             largest, _, _ = max(self._trace.buffers, key=lambda each: each[2] - each[1])
             finding = (
                 f"{1 - used_bytes / chip.ub_bytes:.0%} of UB is unused: "
