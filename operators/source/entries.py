@@ -8,7 +8,8 @@ from cost_models.errors import CaseError, nearest
 from operators.source.sources import Sources
 from operators.source.texts import Edit, SourceFile, end_of, opening_of, split
 
-_GLOBAL = re.compile(r"\b__global__\b[^;{}]*?\bvoid\b[^;{}()]*?(\w+)\s*\(")
+_GLOBAL = re.compile(r"\b__global__\b[^;{}]*?\bvoid\b[^;{}()]*?([\w#]+)\s*\(")
+_FUNCTION_MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)\((.*?)\)(?:\\\r?\n|.)*", re.M)
 _TEMPLATE = re.compile(r"\btemplate\s*<(.*)>[^<>]*$", re.S)
 _LAUNCH = re.compile(r"<<<([^;]*?)>>>(?=[\s\\]*\()")
 _C_LINKAGE = re.compile(r'\bextern\s*" "(?=\s*(?:__global__|__aicore__))')
@@ -27,7 +28,7 @@ class EntryPoint(NamedTuple):
 def entry_points(files: Iterable[SourceFile]) -> dict[str, EntryPoint]:
     found: dict[str, EntryPoint] = {}
     for file in files:
-        for match in _GLOBAL.finditer(code := file.code):
+        for match in _GLOBAL.finditer(code := file.code.replace("\\", " ")):
             start = max(code.rfind(end, 0, match.start()) for end in ";{}") + 1
             head = re.sub(r"(?m)^\s*#.*", "", code[start : match.start()])
             template = _TEMPLATE.search(head)
@@ -35,9 +36,22 @@ def entry_points(files: Iterable[SourceFile]) -> dict[str, EntryPoint]:
             listed = code[match.end() : end_of(code, match.end(), ")")]
             pairs = [type_and_name(each) for each in split(listed)]
             names, kinds = tuple(name for _, name in pairs), tuple(kind for kind, _ in pairs)
-            entry = EntryPoint(match[1], file.place(match.start()), names, kinds, tuple(types))
-            found.setdefault(entry.name, entry)
+            place = file.place(match.start())
+            for name in _expanded(match[1], file.code, match.start()):
+                found.setdefault(name, EntryPoint(name, place, names, kinds, tuple(types)))
     return found
+
+
+def _expanded(name: str, code: str, at: int) -> Iterator[str]:
+    """An entry inside a macro, such as `add_##TYPE`, has a name for each use of the macro."""
+    macro = next((m for m in _FUNCTION_MACRO.finditer(code) if m.start() < at < m.end()), None)
+    if not macro:
+        yield name
+        return
+    for use in re.compile(rf"\b{macro[1]}\s*\(").finditer(code, macro.end()):
+        arguments = split(code[use.end() : end_of(code, use.end(), ")")])
+        given = dict(zip(split(macro[2]), arguments, strict=False))
+        yield "".join(given.get(piece, piece) for piece in name.split("##"))
 
 
 def type_and_name(parameter: str) -> tuple[str, str]:

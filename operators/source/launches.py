@@ -176,6 +176,7 @@ def _variables(case: SourceCase) -> tuple[str, list[float]]:
     tensors = dict(zip((p.name for p in sources.declaration.ports), _addresses(case), strict=True))
     told = {"cores": ("uint32_t", "vector_cores"), "ub_bytes": ("uint64_t", "ub_bytes")}
     lines = [
+        "using ::emu::on_device;",
         *(f"uint8_t* {name} = {address};" for name, address in tensors.items()),
         *(declared(name, value) for name, value in case.names.items() if name in used),
         *(

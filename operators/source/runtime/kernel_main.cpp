@@ -12,12 +12,12 @@ struct Launched {
     int64_t block_dim = 0;
     std::string data;  // The values that the kernel is handed, one after another.
     std::vector<Json> parts;
-    bool sees_host_memory = false;
     Nodes traces;
 };
 
 std::unique_ptr<Launched> launched;
 std::vector<uint8_t*> named_tensors;
+std::map<int, std::string> uploaded_types;  // By tensor, where the copy had a type.
 
 // Adds a value to the launch's data or, if the request has data of its own, takes it from there.
 void hand_over(void* value, size_t bytes, size_t alignment, const char* type, int position) {
@@ -33,12 +33,17 @@ void hand_over(void* value, size_t bytes, size_t alignment, const char* type, in
     data.append(static_cast<const char*>(value), bytes);
 }
 
-void hand_over_address(void* address, int position) {
+void hand_over_address(void* address, int position, Where where) {
+    if (!address) return;
     const int number = machine->memory.near(address);
-    launched->sees_host_memory |= address && number < 0;
-    if (number < 0) return;
+    if (number < 0) {
+        fail(Flaw::refused, where,
+             "argument %d of the launch points to the host's memory, which a kernel cannot read: "
+             "give on_device(tiling) in place of &tiling",
+             position + 1);
+    }
     if (const Tensor& tensor = machine->memory.tensors[number]; tensor.uploaded_bytes) {
-        hand_over(tensor.start, tensor.uploaded_bytes, 8, "", position);
+        hand_over(tensor.start, tensor.uploaded_bytes, 8, uploaded_types[number].c_str(), position);
     }
 }
 
@@ -88,8 +93,7 @@ void save_tensors() {
     reply({{"block_dim", launched->block_dim},
            {"data", Json::hex(launched->data.data(), launched->data.size())},
            {"parts", launched->parts},
-           {"scratch_bytes", scratch_bytes},
-           {"sees_host_memory", launched->sees_host_memory}});
+           {"scratch_bytes", scratch_bytes}});
 }
 
 [[noreturn]] void reply_with_trace() {
@@ -124,7 +128,7 @@ void launch(int64_t block_dim, std::initializer_list<Argument> arguments, void (
     int position = 0;
     for (const auto& [data, bytes, alignment, type] : arguments) {
         if (bytes) hand_over(data, bytes, alignment, type, position);
-        if (!bytes) hand_over_address(data, position);
+        if (!bytes) hand_over_address(data, position, where);
         ++position;
     }
     if (item("task").text() == "run") {
@@ -157,6 +161,17 @@ uint8_t* system_workspace() {
         if (tensor.name == "workspace") return tensor.start;
     }
     return nullptr;
+}
+
+uint8_t* upload(const void* from, size_t bytes, const char* type) {
+    if (bytes > kMostUploadedBytes) {
+        fail(Flaw::refused, {}, "on_device takes up to %ld bytes, not %zu: make that an input",
+             kMostUploadedBytes, bytes);
+    }
+    uploaded_types[machine->memory.tensors.size()] = type;
+    uint8_t* const start = machine->memory.add("the tiling data", bytes).start;
+    copy_from_host(start, from, bytes);
+    return start;
 }
 
 void* allocate_scratch(size_t bytes) { return machine->memory.add("scratch", bytes).start; }

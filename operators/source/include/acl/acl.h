@@ -1,9 +1,11 @@
 // As much of the runtime API as a launcher uses. There is one device, and a launch ends at once.
 #pragma once
 
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 
+#include "emu/host/half.h"
 #include "emu/machine.h"
 
 using aclError = int;
@@ -37,7 +39,11 @@ EMU_SUCCEEDS(aclrtSetDevice)
 EMU_SUCCEEDS(aclrtResetDevice)
 EMU_SUCCEEDS(aclrtCreateContext)
 EMU_SUCCEEDS(aclrtDestroyContext)
+EMU_SUCCEEDS(aclrtSetCurrentContext)
 EMU_SUCCEEDS(aclrtCreateStream)
+EMU_SUCCEEDS(aclrtCreateStreamWithConfig)
+EMU_SUCCEEDS(aclrtSynchronizeStreamWithTimeout)
+EMU_SUCCEEDS(aclrtDestroyStreamForce)
 EMU_SUCCEEDS(aclrtDestroyStream)
 EMU_SUCCEEDS(aclrtSynchronizeStream)
 EMU_SUCCEEDS(aclrtSynchronizeDevice)
@@ -79,6 +85,14 @@ inline aclError aclrtMemset(void* to, size_t room, int32_t byte, size_t bytes) {
 
 inline aclError aclrtMemsetAsync(void* to, size_t room, int32_t byte, size_t bytes, aclrtStream) {
     return aclrtMemset(to, room, byte, bytes);
+}
+
+inline aclError aclrtGetDevice(int32_t* device) { return *device = 0, ACL_SUCCESS; }
+inline aclError aclrtGetDeviceCount(uint32_t* count) { return *count = 1, ACL_SUCCESS; }
+
+inline float aclFloat16ToFloat(aclFloat16 bits) { return std::bit_cast<half>(bits); }
+inline aclFloat16 aclFloatToFloat16(float value) {
+    return std::bit_cast<aclFloat16>(static_cast<half>(value));
 }
 
 inline const char* aclGetRecentErrMsg() { return ""; }
