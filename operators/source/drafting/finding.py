@@ -16,18 +16,17 @@ from operators.source.texts import HEADERS, SourceFile
 MAX_FOLDERS = 100_000
 
 _SOURCES = ".cpp", ".cc", ".asc"
-_NOT_OURS = re.compile(
-    r"\..*|tests?|ut|st|build\w*|out|third_party|op_api|op_graph|\w*aicpu\w*|stubs?|framework|arch35"
-)
-"""Folders of tests, of builds, of other layers, and of the 950's kernels."""
+_NO_SOURCE = re.compile(r"\..*|tests?|ut|st|build\w*|out|third_party|stubs?")
+_NOT_OURS = re.compile(rf"{_NO_SOURCE.pattern}|op_api|op_graph|\w*aicpu\w*|framework|arch35")
+"""Also the folders of other layers and of the 950's kernels, unless an include names one."""
 _FOR_910B = "arch22", "arch32", "ascend910b"
 _REGISTERS_TILING = re.compile(r"\bIMPL_OP(_OPTILING)?\s*\(|\bSetTiling\s*\(")
 _MOST_NAMED = 6
 
 
-def _files_under(folder: Path) -> Iterator[Path]:
+def _files_under(folder: Path, skipped: re.Pattern[str] = _NOT_OURS) -> Iterator[Path]:
     for parent, inner, names in islice(os.walk(folder), MAX_FOLDERS):
-        inner[:] = sorted(name for name in inner if not _NOT_OURS.fullmatch(name))
+        inner[:] = sorted(name for name in inner if not skipped.fullmatch(name))
         yield from (Path(parent, name) for name in sorted(names))
 
 
@@ -128,16 +127,19 @@ def include_folders(folder: Path, roots: Sequence[Path]) -> list[Path]:
         name, file = missing[0]
         tried.add(name)
         includer, parts = (folder / file.name).resolve(), Path(name).parts
-        fitting = (
-            p
-            for p in _index(_checkout(folder)).get(parts[-1], ())
-            if p.parts[-len(parts) :] == parts
-        )
+        fitting = _ending_in(_checkout(folder), parts)
         if found := max(
             fitting, key=lambda path: _nearness(path, includer, roots[0]), default=None
         ):
             include.append(found.parents[len(parts) - 1])
     return list(dict.fromkeys(include))
+
+
+def _ending_in(root: Path, parts: tuple[str, ...]) -> Iterator[Path]:
+    for path in _index(root).get(parts[-1], ()):
+        above = path.relative_to(root).parts[: -len(parts)]
+        if path.parts[-len(parts) :] == parts and not any(map(_NOT_OURS.fullmatch, above)):
+            yield path
 
 
 def _missing(
@@ -166,7 +168,7 @@ def _checkout(folder: Path) -> Path:
 @lru_cache(maxsize=1)
 def _index(root: Path) -> dict[str, list[Path]]:
     by_name = defaultdict(list)
-    for path in _files_under(root):
+    for path in _files_under(root, _NO_SOURCE):
         by_name[path.name].append(path)
     return by_name
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ PROBES: tuple[Shape, ...] = (
 )
 """Round enough for a kernel with no tail handling, and with lengths that tell the axes apart."""
 LAST_AXIS, ALL_BUT_LAST, ONE = ["shape[-1]"], ["shape[:-1]", 1], [1]
+_HALF_OF_LAST = ["shape[:-1]", "shape[-1] / 2"]
 _BLOCK_BYTES = 32
 
 
@@ -81,25 +83,25 @@ def best_of(attempts: Iterable[Tried]) -> Tried:
 
 
 def fitted_to_trace(attempt: Tried, path: Path) -> Tried:
-    """A tensor of the case's shape of which only a row, a column or one element is touched."""
+    """A tensor of the case's shape of which only one element, row, column or half is used."""
     draft, (*outer, last) = attempt.draft, attempt.shape
     if not attempt.trace:
         return attempt
     case = case_of(draft, path, attempt.shape)
-    for part, tensors in (("inputs", case.inputs), ("outputs", case.outputs)):
-        for tensor in (
-            t for t in tensors if t.shape == attempt.shape and t.name in draft.parts[part]
-        ):
-            touches, item_bytes = attempt.trace.tensors[tensor.name], ITEM_BYTES[tensor.dtype]
-            used_bytes = max(touches.loaded_bytes, touches.stored_bytes)
-            for shape, count in ((ONE, 1), (LAST_AXIS, last), (ALL_BUT_LAST, math.prod(outer))):
-                if (
-                    0 <= used_bytes - count * item_bytes < _BLOCK_BYTES
-                    and used_bytes < touches.size_bytes
-                ):
-                    draft = draft.revised(
-                        part, tensor.name, "a run touched no more of it", shape=shape
-                    )
-                    break
+    rows = math.prod(outer)
+    parts = (ONE, 1), (LAST_AXIS, last), (ALL_BUT_LAST, rows), (_HALF_OF_LAST, rows * last // 2)
+    whole = {t.name: t for t in case.inputs + case.outputs if t.shape == attempt.shape}
+    fitted = {}
+    for name, tensor in whole.items():
+        touches, item_bytes = attempt.trace.tensors[name], ITEM_BYTES[tensor.dtype]
+        used_bytes = max(touches.loaded_bytes, touches.stored_bytes)
+        fitting = [s for s, count in parts if 0 <= used_bytes - count * item_bytes < _BLOCK_BYTES]
+        if fitting and used_bytes < touches.size_bytes:
+            fitted[name] = fitting[0]
+    if len(fitted) == len(whole):  # the case's shape is that of some tensor
+        fitted.pop(next(iter(whole), ""), None)
+    for part, (name, shape) in product(("inputs", "outputs"), fitted.items()):
+        if name in draft.parts.get(part, ()):
+            draft = draft.revised(part, name, "a run touched no more of it", shape=shape)
     again = tried(draft, path, attempt.shape) if draft != attempt.draft else attempt
     return again if again.trace else attempt
