@@ -13,6 +13,7 @@ _FUNCTION_MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)\((.*?)\)(?:\\\r?\
 _TEMPLATE = re.compile(r"\btemplate\s*<(.*)>[^<>]*$", re.S)
 _LAUNCH = re.compile(r"<<<([^;]*?)>>>(?=[\s\\]*\()")
 _C_LINKAGE = re.compile(r'\bextern\s*" "(?=\s*(?:__global__|__aicore__))')
+_UNENDED = re.compile(r"=\s*[\w.>-]+(?=\s+ASSERT\s*\()")
 
 
 class EntryPoint(NamedTuple):
@@ -86,6 +87,9 @@ def as_plain_cpp(file: SourceFile) -> Iterator[Edit]:
     # With C linkage, a kernel called `sin` would replace the C library's.
     for match in _C_LINKAGE.finditer(code):
         yield Edit(*match.span(), "\n" * match[0].count("\n"))
+    # A release build drops ASSERT, so that its semicolon may end the statement before it.
+    for match in _UNENDED.finditer(code):
+        yield Edit(match.end(), match.end(), ";")
     for match in _LAUNCH.finditer(code):
         end = len(code[: match.start()].rstrip(" \t\r\n\\"))
         end = opening_of(code, end - 1, "<>") if code[end - 1] == ">" else end

@@ -16,6 +16,8 @@ from operators.source.runs import Contents, Manner, Ran, Spilled
 TOLERANCES = {"float64": 1e-9, "float32": 1e-4, "float16": 2**-8, "bfloat16": 2**-5}
 """Of an element's size plus the typical size: a tiling may change the order of a sum."""
 
+_NEAR_A_TIE, _FARTHEST_FROM_A_TIE = 2**-11, 1 / 8
+"""A cast to int8 goes through float16, and so rounds twice."""
 _CHUNK = 2**20
 _MOST_NOT_FINITE = 0.05
 _ON_VALUES = Manner(has_values=True)
@@ -139,6 +141,12 @@ def difference(
 
 
 def _are_wrong(got: Array, want: Array, tolerance: float, typical: float) -> Array:
+    if not tolerance and got.dtype.kind in "iu" and want.dtype.kind == "f":
+        # The reference has left the rounding to us, and next to a tie either side is right.
+        exact = want.astype(np.float64)
+        slack = np.minimum(_NEAR_A_TIE * (np.abs(exact) + typical), _FARTHEST_FROM_A_TIE)
+        is_far: Array = ~(np.abs(got - exact) <= 0.5 + slack)
+        return is_far
     if not tolerance and got.dtype.kind in "iub":
         differs: Array = got != want
         return differs

@@ -60,4 +60,7 @@ def _toml(value: Any) -> str:
         return f"{{ {members} }}" if members else "{}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_toml, value))}]"
+    if isinstance(value, str) and "\n" in value:
+        lines = (_toml(line)[1:-1] for line in value.split("\n"))
+        return "\n".join(['"""', *lines, '"""'])
     return repr(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
