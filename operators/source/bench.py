@@ -69,6 +69,7 @@ class Bench:
         self._mismatches: dict[tuple[Tiling[HandedOver], bool], tuple[str | None, SourceCase]] = {}
         self._expectations: dict[Tiling[HandedOver], Expectation] = {}
         self._unrepaired = Counter[Flaw]()
+        self._harmless: set[str] = set()
         self._follows_values: bool | None = None
         self._cleared: frozenset[str] = frozenset()
 
@@ -169,9 +170,19 @@ class Bench:
             attempt = self._attempt(launch, Manner(most_events=most, idle_s=_CANDIDATE_IDLE_S))
             if attempt.trace:
                 soundness.check_against(self.case, attempt.trace, baseline.trace)
+                self._check_overreads(attempt, baseline)
         if attempt.rejection:
             raise attempt.rejection
         return attempt.tiling
+
+    def _check_overreads(self, attempt: Attempt, baseline: Attempt) -> None:
+        """A line that once read past a buffer with no harm is trusted, until the winner's check."""
+        assert attempt.trace and baseline.trace
+        trusted = self._harmless | soundness.overreads(baseline.trace).keys()
+        for place, what in soundness.overreads(attempt.trace).items():
+            if place not in trusted and (wrong := self.mismatch(attempt.tiling)[0]):
+                raise Rejected(f"{place}: {what}, and {wrong}", Flaw.WRONG_VALUES)
+            self._harmless.add(place)
 
     def sample(self, count: int, rng: np.random.Generator) -> list[Tiling[HandedOver]]:
         found: dict[Tiling[HandedOver], None] = {}

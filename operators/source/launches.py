@@ -292,7 +292,9 @@ def _macro_structs(reply: Reply) -> str:
 
 
 def _framework_statement(case: SourceCase, entry: EntryPoint, reply: Reply) -> str:
-    addresses = _addresses(case)
+    addresses, inputs = _addresses(case), case.SOURCES.declaration.inputs
+    if (definition := reply["definition"]) and definition["inputs"] and not definition["outputs"]:
+        del addresses[len(inputs) :]  # it updates its inputs, and takes each of them once
     addresses += ["::AscendC::GetUserWorkspace(nullptr)"] * (
         len(entry.parameters) - len(addresses) - 1
     )

@@ -7,6 +7,7 @@ from operators.source.flaws import Flaw, Rejected
 from operators.source.traces import Touches, Traced
 
 _LISTED_GAPS = 256
+_OVERREAD = " past the end of the UB buffer "
 
 
 def owed(case: SourceCase, trace: Traced) -> list[Touches]:
@@ -53,8 +54,13 @@ def check_against(case: SourceCase, trace: Traced, baseline: Traced) -> None:
             raise Rejected(f"it stores to the input {tensor.name}", Flaw.OVERRUN)
     known = {frozenset(places) for *places, _ in baseline.hazards}
     for *places, what in trace.hazards:
-        if frozenset(places) not in known:
+        if frozenset(places) not in known and _OVERREAD not in what:
             raise Rejected(f"{places[0]}: {what}", Flaw.HAZARD)
+
+
+def overreads(trace: Traced) -> dict[str, str]:
+    """By line, the reads that run on past a UB buffer. Only values show whether they do harm."""
+    return {place: what for place, _, what in trace.hazards if _OVERREAD in what}
 
 
 def _covers(new: Touches, old: Touches) -> bool:

@@ -58,6 +58,19 @@ bool is_one_read(const Operand& a, const Operand& b) {
          place.end - place.begin);
 }
 
+// Kernels round counts up and drop the spare results, so only values show whether this does harm.
+// soundness.py knows the hazard by its words.
+[[gnu::noinline]] void leave_buffer(Pipe pipe, const Place& place, int64_t bytes, bool writes,
+                                    Call call) {
+    const bool starts_inside = place.begin <= place.address && place.address < place.end;
+    if (writes || pipe == Pipe::scalar || !starts_inside || place.address + bytes > ub_bytes()) {
+        overrun(place, bytes, writes, call);
+    }
+    hazard(call.where, "%s reads %ld bytes past the end of the UB buffer from %s:%u, which has %d",
+           call.name, place.address + bytes - place.end, place.origin.file_name(),
+           place.origin.line(), place.end - place.begin);
+}
+
 }  // namespace
 
 void hazard(Where where, const char* format, ...) {
@@ -76,7 +89,7 @@ void touch(Pipe pipe, const Operand& operand, bool writes, Call call) {
     const int64_t bytes = std::max((runs - 1) * pitch + last_bytes, before_last);
     if (runs <= 0 || bytes <= 0) return;
     if (place.address < place.begin || place.address + bytes > place.end) {
-        overrun(place, bytes, writes, call);
+        leave_buffer(pipe, place, bytes, writes, call);
     }
     if (place.address & (alignment - 1)) {
         fail(Flaw::misaligned, call.where,
@@ -85,7 +98,9 @@ void touch(Pipe pipe, const Operand& operand, bool writes, Call call) {
              alignment);
     }
     const auto access = [&](int64_t begin, int64_t size) {
-        running(call).order.access(pipe, begin, begin + size, writes, call.where,
+        const int64_t end = std::min<int64_t>(begin + size, operand.place.end);
+        if (begin >= end) return;
+        running(call).order.access(pipe, begin, end, writes, call.where,
                                    [&](const Order::Conflict& earlier) {
                                        if (earlier.pipe == Pipe::scalar)
                                            return;  // done before this was issued

@@ -12,6 +12,7 @@ struct Launched {
     int64_t block_dim = 0;
     std::string data;  // The values that the kernel is handed, one after another.
     std::vector<Json> parts;
+    std::vector<void*> addresses;
     Nodes traces;
 };
 
@@ -129,6 +130,7 @@ void launch(int64_t block_dim, std::initializer_list<Argument> arguments, void (
     for (const auto& [data, bytes, alignment, type] : arguments) {
         if (bytes) hand_over(data, bytes, alignment, type, position);
         if (!bytes) hand_over_address(data, position, where);
+        if (!bytes) launched->addresses.push_back(data);
         ++position;
     }
     if (item("task").text() == "run") {
@@ -202,6 +204,15 @@ uint8_t* tiling_data() {
     tensor.has_values = true;
     std::memset(tensor.start, 0, tensor.size_bytes);
     return static_cast<uint8_t*>(std::memcpy(tensor.start, data.data(), data.size()));
+}
+
+void* parameter_block() {
+    static const std::string block = [] {
+        const auto* start = reinterpret_cast<const char*>(launched->addresses.data());
+        const std::string addresses(start, launched->addresses.size() * sizeof(void*));
+        return addresses + item("tiling").text() + std::string(kMostUploadedBytes, '\0');
+    }();
+    return const_cast<char*>(block.data());
 }
 
 int64_t whole_argument(int number) { return items("argument").at(number).number(); }

@@ -16,17 +16,16 @@ BUFFER = "of the UB buffer from HERE, which"
 # `a` and `b` have 1024 bytes, and `in` and `out` 16384.
 FAULTS = {
     Flaw.OVERRUN: {
-        "Add(a, b, b[8], 256)": f"Add reads bytes 32 to 1056 {BUFFER} has 1024",
+        "Add(a, b, b[256], 8)": f"Add reads bytes 1024 to 1056 {BUFFER} has 1024",
         "Abs(a, b, 64, 2, {1, 1, 25, 8})": f"Abs writes bytes 0 to 1056 {BUFFER} has 1024",
-        "Abs(a, b, 9, 1, {1, 32, 8, 8})": f"Abs reads bytes 0 to 1028 {BUFFER} has 1024",
-        "a = a + b[8]": f"Add reads bytes 32 to 1056 {BUFFER} has 1024",
+        "Abs(a, b, 9, 1, {1, 8000, 8, 8})": f"Abs reads bytes 0 to 256004 {BUFFER} has 1024",
+        "a = a + b[256]": f"Add reads bytes 1024 to 2048 {BUFFER} has 1024",
         """using L = const LocalTensor<float>&; void (*f)(L, L, const int32_t&) = Exp;
-        f(a, b, 257)""": "Exp reads bytes 0 to 1028",
+        f(a, b, 257)""": "Exp writes bytes 0 to 1028",
         "a.GetValue(256)": f"GetValue reads bytes 1024 to 1028 {BUFFER} has 1024",
         "Brcb(a, b, 5, {})": f"Brcb writes bytes 0 to 1280 {BUFFER} has 1024",
-        "Tanh(a, b, 257)": f"Tanh reads bytes 0 to 1028 {BUFFER} has 1024",
+        "Tanh(a, b, 257)": f"Tanh writes bytes 0 to 1028 {BUFFER} has 1024",
         "WholeReduceSum(a, b, 64, 2, 256, 1, 8)": "WholeReduceSum writes bytes 0 to 1028",
-        "Sum(a, b, SumParams{5, 64, 60})": "Sum reads bytes 0 to 1280",
         f"{WORDS} Sort32(a, b, w, 5)": "Sort32 writes bytes 0 to 1280",
         f"{WORDS} Duplicate(w, 1u << 20, 8); Gather(a, a, w, 0, 8)": "Gather reads bytes 1048576",
         """uint64_t list[16]; for (int n = 0; n < 16; ++n) list[n] = a[8 * n].GetPhyAddr();
@@ -125,6 +124,21 @@ def test_a_fault(number, flaw, words):
 def test_blocks_cannot_wait_for_each_other_if_they_outnumber_the_cores(number):
     with pytest.raises(Rejected, match=r"deadlock: .* 49 .* the chip has 48"):
         kernels.trace(number, cores=49)
+
+
+OVERREADS = {
+    "Add(a, b, b[8], 256)": "Add reads 32",
+    "Sum(a, b, SumParams{5, 64, 60})": "Sum reads 256",
+    "DataCopy(out, a, 272)": "DataCopy reads 64",
+}
+
+
+@pytest.mark.parametrize(
+    ("number", "words"), [(kernels.add(f"{SETTING} {c}"), words) for c, words in OVERREADS.items()]
+)
+def test_a_read_that_runs_on_past_its_buffer_is_only_a_hazard(number, words):
+    ((*_, message),) = kernels.trace(number)["hazards"]
+    assert message.startswith(f"{words} bytes past the end of the UB buffer from")
 
 
 OVERHANG = kernels.add(f"{SETTING} DataCopy(out[4089], a, 8)")

@@ -166,6 +166,7 @@ uint8_t* tensor(int number);       // In the kernel file's order. Null for an ab
 uint8_t* tensor_list(int number);  // A dynamic input or output, as ListTensorDesc reads it.
 uint8_t* system_workspace();
 uint8_t* tiling_data();
+void* parameter_block();  // The addresses that the framework hands over, then the tiling data.
 uint8_t* upload(const void* from, size_t bytes, const char* type);
 void* allocate_scratch(size_t bytes);
 void copy_from_host(void* to, const void* from, size_t bytes);

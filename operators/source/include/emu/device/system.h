@@ -45,6 +45,7 @@ using std::abs, std::sqrt;
 
 inline int64_t get_block_idx() { return block_idx; }
 inline int64_t get_block_num() { return block_num; }
+inline uint64_t get_para_base() { return reinterpret_cast<uintptr_t>(emu::parameter_block()); }
 
 namespace AscendC {
 
