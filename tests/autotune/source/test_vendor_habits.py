@@ -14,9 +14,9 @@ def problem_of(folder):
 
 
 def test_a_setting_may_read_past_a_buffer_only_if_its_values_stay_right(copied):
-    spare = "if (tiling_.tileRows == 2) Abs(y, wide[8], cols);"
+    spare = "if (tiling_.tileRows == 2) Abs(squares, wide[8], cols);"
     used = "if (tiling_.buffers == 2) Abs(squares, wide[8], cols);"
-    problem = problem_of(copied("row_norm", KERNEL, SQUARING, f"{SQUARING}\n{spare}\n{used}"))
+    problem = problem_of(copied("row_norm", KERNEL, SQUARING, f"{spare}\n{SQUARING}\n{used}"))
     assert problem.tiling(MOST_ROWS=2)
     with pytest.raises(Rejected, match=r"Abs reads 32 bytes past the end .* elements are wrong"):
         problem.bench.tiling({**problem.bench.own_knobs, "BUFFER_NUM": 2})
