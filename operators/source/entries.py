@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from cost_models.errors import CaseError, nearest
+from operators.source.declaration import Declaration
 from operators.source.sources import Sources
 from operators.source.texts import Edit, SourceFile, end_of, opening_of, split
 
@@ -72,13 +74,24 @@ def framework_entry(sources: Sources) -> EntryPoint:
     name = declaration.entry or (declaration.name if len(found) > 1 else next(iter(found)))
     if name not in found:
         raise CaseError(f'the source has the kernels {", ".join(found)}: name one as entry = "..."')
-    entry, tensors = found[name], len(declaration.inputs + declaration.outputs)
+    entry, tensors = found[name], len(declaration.ports)
+    spare = max(tensors - len(entry.parameters) + 1, 0)
+    check_takes(entry, tensors - min(spare, updated_last(declaration)))
+    return entry
+
+
+def updated_last(declaration: Declaration) -> int:
+    """How many outputs at the end have an input's name."""
+    inputs = {port.name for port in declaration.inputs}
+    return len(list(takewhile(lambda port: port.name in inputs, reversed(declaration.outputs))))
+
+
+def check_takes(entry: EntryPoint, tensors: int) -> None:
     if len(entry.parameters) - tensors not in (1, 2):
         raise CaseError(
-            f"{entry.place}: {name} takes {', '.join(entry.parameters)}, but the kernel file has "
-            f"{tensors} tensors: list all that come before the workspace and the tiling"
+            f"{entry.place}: {entry.name} takes {', '.join(entry.parameters)}, but the kernel file "
+            f"has {tensors} tensors: list all that come before the workspace and the tiling"
         )
-    return entry
 
 
 def as_plain_cpp(file: SourceFile) -> Iterator[Edit]:

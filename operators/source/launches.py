@@ -12,7 +12,13 @@ from operators.source.case import SourceCase
 from operators.source.child import OWN_MEMORY_BYTES, Allowance, Line, Reply
 from operators.source.declaration import Port
 from operators.source.dtypes import DTYPE_OF_CODE, DTYPES
-from operators.source.entries import EntryPoint, as_plain_cpp, framework_entry
+from operators.source.entries import (
+    EntryPoint,
+    as_plain_cpp,
+    check_takes,
+    framework_entry,
+    updated_last,
+)
 from operators.source.fields import HandedOver, host_slots, launch_slots
 from operators.source.flaws import Flaw, Rejected
 from operators.source.programs import Wrapping
@@ -291,10 +297,19 @@ def _macro_structs(reply: Reply) -> str:
     return "\n".join(written.values()) + "\n"
 
 
+def _tensors_taken(case: SourceCase, entry: EntryPoint, reply: Reply) -> int:
+    """Outputs beyond the definition's are inputs that it updates, which it takes only once."""
+    declaration, definition = case.SOURCES.declaration, reply["definition"]
+    taken = len(declaration.ports)
+    if definition and definition["inputs"]:
+        defined = len(definition["inputs"] + definition["outputs"])
+        taken = min(taken, max(defined, taken - updated_last(declaration)))
+    check_takes(entry, taken)
+    return taken
+
+
 def _framework_statement(case: SourceCase, entry: EntryPoint, reply: Reply) -> str:
-    addresses, inputs = _addresses(case), case.SOURCES.declaration.inputs
-    if (definition := reply["definition"]) and definition["inputs"] and not definition["outputs"]:
-        del addresses[len(inputs) :]  # it updates its inputs, and takes each of them once
+    addresses = _addresses(case)[: _tensors_taken(case, entry, reply)]
     addresses += ["::AscendC::GetUserWorkspace(nullptr)"] * (
         len(entry.parameters) - len(addresses) - 1
     )

@@ -58,10 +58,31 @@ bool is_one_read(const Operand& a, const Operand& b) {
          place.end - place.begin);
 }
 
+// Whether the bytes that an access has outside its buffer are ones that it may stray to: to write,
+// those above all buffers, and to read, those that were so written.
+bool may_stray(Core& own, const Place& place, int64_t bytes, bool writes) {
+    const int64_t first = std::max<int64_t>(place.address, place.end), end = place.address + bytes;
+    if (place.slot < 0 || place.address < place.begin || end > ub_bytes()) return false;
+    if (!writes) return own.strayed_begin <= first && end <= own.strayed_end;
+    if (first < own.placed_end) return false;
+    own.strayed_begin = std::min(own.strayed_begin, first);
+    own.strayed_end = std::max(own.strayed_end, end);
+    return true;
+}
+
 // Kernels round counts up and drop the spare results, so only values show whether this does harm.
 // soundness.py knows the hazard by its words.
 [[gnu::noinline]] void leave_buffer(Pipe pipe, const Place& place, int64_t bytes, bool writes,
                                     Call call) {
+    if (may_stray(running(call), place, bytes, writes)) {
+        if (!writes) return;
+        const int64_t offset = place.address - place.begin;
+        return hazard(call.where,
+                      "%s writes bytes %ld to %ld of the UB buffer from %s:%u, which has %d, but "
+                      "reaches no other buffer",
+                      call.name, offset, offset + bytes, place.origin.file_name(),
+                      place.origin.line(), place.end - place.begin);
+    }
     const bool starts_inside = place.begin <= place.address && place.address < place.end;
     if (writes || pipe == Pipe::scalar || !starts_inside || place.address + bytes > ub_bytes()) {
         overrun(place, bytes, writes, call);
@@ -126,6 +147,7 @@ Place place_buffer(int64_t address, int64_t bytes, Call call) {
     const Place place{address, static_cast<int32_t>(address), static_cast<int32_t>(end), -1,
                       call.where};
     machine->buffers_end = std::max(machine->buffers_end, end);
+    if (Core* own = machine->running) own->placed_end = std::max(own->placed_end, end);
     bool is_new = machine->buffers.size() < kListedBuffers;
     for (size_t n = 0; is_new && n < machine->buffers.size(); ++n) {
         const Place& known = machine->buffers[n];

@@ -1,4 +1,6 @@
 // Every access to global memory: copies, and the scalar unit's reads and writes.
+#include <unistd.h>
+
 #include "cores.h"
 
 namespace emu {
@@ -7,12 +9,23 @@ namespace {
 constexpr int64_t kMostBursts = 4095, kMostBurstBytes = (1 << 21) - 1;
 constexpr int64_t kSectorBytes = 128, kSharedLineBytes = 512;
 
+bool is_mapped(uintptr_t address) {
+    return msync(reinterpret_cast<void*>(address - address % getpagesize()), 1, MS_ASYNC) == 0;
+}
+
 // The tensor that these bytes are in, or -1 for a struct that a launcher handed over in place.
 int checked(const void* address, int64_t bytes, int64_t overhang, const char* verb, Call call) {
     const int number = machine->memory.near(address);
     if (number < 0) {
-        if (reinterpret_cast<uintptr_t>(address) >= uintptr_t{1} << 22) return number;
-        fail(Flaw::overrun, call.where, "%s %s a GlobalTensor that has no memory", call.name, verb);
+        const auto at = reinterpret_cast<uintptr_t>(address);
+        if (at < uintptr_t{1} << 22) {
+            fail(Flaw::overrun, call.where, "%s %s a GlobalTensor that has no memory", call.name,
+                 verb);
+        }
+        if (is_mapped(at)) return number;
+        fail(Flaw::overrun, call.where,
+             "%s %s far outside every tensor: an index may have the wrong dtype or fill", call.name,
+             verb);
     }
     const Tensor& tensor = machine->memory.tensors[number];
     const int64_t offset = static_cast<const uint8_t*>(address) - tensor.start;

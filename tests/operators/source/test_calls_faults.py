@@ -1,5 +1,6 @@
 """A call that breaks a rule names the user's line, the core and the amounts."""
 
+import numpy as np
 import pytest
 
 from operators.source.flaws import Flaw, Rejected
@@ -38,6 +39,11 @@ FAULTS = {
         "DataCopy(out[-8], a, 8)": "DataCopy writes bytes -32 to 0 of y, which has 16384",
         "InitOutput(out, 5000)": "InitOutput writes bytes 0 to 20000 of y",
         "out.SetValue(4096, 0)": "SetValue writes bytes 16384 to 16388 of y",
+        "DataCopy(a, in[1LL << 50], 8)": "DataCopy reads far outside every tensor",
+        "b.SetValue(300, 1); b.GetValue(301)": f"GetValue reads bytes 1204 to 1208 {BUFFER}",
+        "b.SetValue(300, 1); TBuf<> c; pipe.InitBuffer(c, 256); b.SetValue(300, 2)": (
+            f"SetValue writes bytes 1200 to 1204 {BUFFER} has 1024"
+        ),
         "DataCopy(a, GlobalTensor<float>(), 8)": "reads a GlobalTensor that has no memory",
     },
     Flaw.MISALIGNED: {
@@ -139,6 +145,15 @@ OVERREADS = {
 def test_a_read_that_runs_on_past_its_buffer_is_only_a_hazard(number, words):
     ((*_, message),) = kernels.trace(number)["hazards"]
     assert message.startswith(f"{words} bytes past the end of the UB buffer from")
+
+
+STRAY = kernels.add(f"{SETTING} DataCopy(b[512], in, 8); out.SetValue(0, b.GetValue(513))")
+
+
+def test_a_write_above_all_buffers_is_only_a_hazard_and_can_be_read_back(tmp_path):
+    _, y, reply = kernels.run(STRAY, tmp_path, np.arange(8, dtype="f4"), np.zeros(8, "f4"))
+    ((*_, message),) = reply["hazards"]
+    assert (y[0], message.endswith("which has 1024, but reaches no other buffer")) == (1, True)
 
 
 OVERHANG = kernels.add(f"{SETTING} DataCopy(out[4089], a, 8)")

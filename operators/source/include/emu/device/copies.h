@@ -60,9 +60,10 @@ inline Bursts in_blocks(int64_t count, int64_t length, int64_t gm_gap, int64_t u
 }
 
 // A count is rounded down to blocks without a word, and the instruction holds 16 bits of them.
+// On these chips an int4b_t counts as a byte.
 template <typename T>
 AscendC::DataCopyParams one_burst(uint32_t elements, Where where) {
-    const int64_t blocks = elements * kBits<T> / 8 / kBlockBytes;
+    const int64_t blocks = elements * sizeof(T) / kBlockBytes;
     if (blocks > UINT16_MAX) {
         fail(Flaw::broken_rule, where, "DataCopy moves %ld blocks; the limit is %d", blocks,
              UINT16_MAX);
