@@ -2,9 +2,8 @@
 
 import keyword
 import re
-from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import islice, product
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +16,12 @@ from operators.source.drafting.inferring import ask_host, with_inferred_outputs
 from operators.source.drafting.trying import PROBES, Shape, Tried, best_of, fitted_to_trace, tried
 from operators.source.dtypes import DTYPE_OF_CODE
 from operators.source.entries import EntryPoint
+from operators.source.flaws import Flaw
 from operators.source.sources import from_text
 
 _IMAGES = (4, 32, 16, 24), (2, 32, 4, 8, 24)
-_SPECIAL = (6, 64, 64), (4096, 3), (1,)
-"""Square matrices, points in space, and a scalar."""
-_MOST_ATTEMPTS = 80
+_SQUARES, _POINTS, _SCALAR = (6, 64, 64), (4096, 3), (1,)
+_MOST_ATTEMPTS = 100
 
 
 def framework_draft(draft: Draft, path: Path, entry: EntryPoint) -> Tried:
@@ -37,21 +36,27 @@ def framework_draft(draft: Draft, path: Path, entry: EntryPoint) -> Tried:
     else:
         definition, draft = {"inputs": []}, _from_parameters(draft, entry)
     probes = (*_IMAGES, *PROBES) if naming.has_channels(draft) else (*PROBES, *_IMAGES)
-    guesses = product((*probes, *_SPECIAL), _variants(draft, definition))
-    best = best_of(islice(_attempts(guesses, path), _MOST_ATTEMPTS))
+    variants = _variants(draft, definition)
+    best = best_of(_attempts((*probes, _SQUARES, _POINTS), variants, path))
+    if best.flaw is Flaw.REFUSED:  # one element would hide any other flaw
+        best = best_of(chain([best], _attempts([_SCALAR], variants, path)))
     return mending.with_outputs_as_stored(fitted_to_trace(best, path), path)
 
 
-def _attempts(guesses: Iterable[tuple[Shape, Draft]], path: Path) -> Iterator[Tried]:
-    """Each new complaint of the host's is followed up before the next guess."""
-    pending, heard = deque(guesses), set[str]()
+def _attempts(probes: Iterable[Shape], variants: list[Draft], path: Path) -> Iterator[Tried]:
+    every = (attempt for shape in probes for attempt in _attempts_on(shape, variants, path))
+    return islice(every, _MOST_ATTEMPTS)
+
+
+def _attempts_on(shape: Shape, variants: list[Draft], path: Path) -> Iterator[Tried]:
+    """Each new complaint of the host's is followed up before the next variant."""
+    pending, heard = list(variants), set[str]()
     while pending:
-        shape, draft = pending.popleft()
+        draft = pending.pop(0)
         yield (attempt := tried(with_inferred_outputs(draft, path, shape), path, shape))
         if (complaint := mending.complaint(attempt)) not in heard:
             heard.add(complaint)
-            answers = [(shape, each) for each in mending.answers(draft, complaint)]
-            pending.extendleft(reversed(answers))
+            pending[:0] = mending.answers(draft, complaint)
 
 
 def _from_parameters(draft: Draft, entry: EntryPoint) -> Draft:

@@ -10,7 +10,7 @@ from operators.source.drafting.naming import CHANNELS
 from operators.source.drafting.trying import ALL_BUT_LAST, LAST_AXIS, ONE, Tried, tried
 from operators.source.flaws import Flaw
 
-_SHAPES = ONE, LAST_AXIS, CHANNELS, ["shape[0]"], ALL_BUT_LAST
+_SHAPES = ONE, LAST_AXIS, CHANNELS, ["shape[0]"], ALL_BUT_LAST, ["shape[:-2]", 1, "shape[-1]"]
 _LISTS = [1, 1, 2, 2], [0, 0, 0, 0, 1, 1, 1, 1], [2, 2, 2], [1] * 6
 """Windows and paddings, of images and of volumes."""
 _NUMBERS = 0, 2, 32

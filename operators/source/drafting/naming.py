@@ -46,8 +46,11 @@ def with_named_inputs(draft: Draft) -> Draft:
 
 def output_shape(name: str, draft: Draft) -> Any:
     """None for the case's own. A gradient or an update has the shape of its input."""
-    if "perm" in draft.parts.get("attrs", ()):
+    attributes = draft.parts.get("attrs", {})
+    if "perm" in attributes:
         return ["shape[perm]"]
+    if "k" in attributes and name in ("values", "indices"):
+        return ["shape[:-1]", "k"]
     for given, (table, _) in draft.parts["inputs"].items():
         if re.fullmatch(rf"(d|pd_|grad_|updated_){given}|{given}_(grad|out)", name):
             return table.get("shape")
