@@ -68,15 +68,16 @@ def _from_parameters(draft: Draft, entry: EntryPoint) -> Draft:
 
 
 def _with_tensors(draft: Draft, definition: Reply) -> Draft:
-    """The case's dtype is that of the tensor which takes the most."""
+    """The case's dtype is that of the first input or a float tensor, whichever takes the most."""
     ports = definition["inputs"] + definition["outputs"]
     columns = [[DTYPE_OF_CODE.get(code) for code in port["dtypes"]] for port in ports]
     floats = [c for c in columns if any("float" in str(dtype) for dtype in c)]
-    lead = max(floats or columns, key=lambda column: len(set(column)))
+    leads = floats + columns[:1] if floats else columns
+    lead = max(leads, key=lambda column: len(set(column) - {None}))
     columns = [column * len(lead) if len(column) == 1 else column for column in columns]
     rows = [row for row in zip(lead, *columns, strict=False) if all(row)]
-    # Of several rows for one dtype, the plainest is that in which most tensors have it.
-    rows.sort(key=lambda row: row.count(row[0]))
+    # Of several rows for one dtype, the plainest is the first in which most tensors have it.
+    rows = sorted(reversed(rows), key=lambda row: row.count(row[0]))
     chosen = {row[0]: row[1:] for row in sorted(rows, key=lambda row: lead.index(row[0]))}
     draft = draft.with_("", {"dtypes": Stated(list(chosen))} if chosen else {})
     for n, port in enumerate(ports):
