@@ -85,7 +85,7 @@ def test_a_tiling_reaches_the_kernel(problem, launch):
 
 
 def test_a_tiling_in_the_hosts_memory_is_refused(problem):
-    with pytest.raises(AutotuneError, match=r"kernel.toml:5: argument 3 .* on_device"):
+    with pytest.raises(AutotuneError, match=r"kernel.toml:5: .*argument 3 .* on_device"):
         problem(f"{GO}(x, y, (GM_ADDR)&t)").tiling()
 
 
@@ -111,4 +111,4 @@ def test_init_fills_a_tiling_in_global_memory(cli, tmp_path, more, line):
     patch = load("s").export("patch")
     subprocess.run(["patch", "-p1"], input=patch, text=True, cwd=tmp_path, check=True)
     patched = Problem(Kernel.load(tmp_path), shape=(96, 2048), dtype="float16")
-    assert patched.emulate(patched.tiling()).time_us == pytest.approx(load("s")[0].time_us)
+    assert patched.emulate(patched.tiling()).time_us == pytest.approx(load("s")[0].tuned_us)
