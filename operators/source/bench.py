@@ -312,6 +312,7 @@ class Bench:
                     return small._mismatch(pair[0].launching, pair[1], True)
         assert baseline.trace
         partial = [name for name, each in baseline.trace.tensors.items() if each.gaps]
+        partial += [port.name for port in self.case.output_ports if port.is_partial]
         return self._expectation(baseline.launching).mismatch(launch, partial), self.case
 
     def _expectation(self, baseline: Launching) -> Expectation:

@@ -70,16 +70,32 @@ bool may_stray(Core& own, const Place& place, int64_t bytes, bool writes) {
     return true;
 }
 
+// Whether a write ends less than a repeat past its buffer, in buffers that their queues hold free.
+bool spills_on_free_buffers(const Core& own, const Place& place, int64_t bytes) {
+    const int64_t end = place.address + bytes;
+    if (place.address < place.begin || place.address >= place.end) return false;
+    if (end - place.end >= kRepeatBytes) return false;
+    int64_t free_end = place.end;
+    for (const Slot& slot : own.slots) {
+        if (slot.place.begin >= end || slot.place.end <= place.end) continue;
+        if (!slot.is_queued || !slot.is_free || slot.place.begin != free_end) return false;
+        free_end = slot.place.end;
+    }
+    return end <= free_end;
+}
+
 // Kernels round counts up and drop the spare results, so only values show whether this does harm.
 // soundness.py knows the hazard by its words.
 [[gnu::noinline]] void leave_buffer(Pipe pipe, const Place& place, int64_t bytes, bool writes,
                                     Call call) {
-    if (may_stray(running(call), place, bytes, writes)) {
+    Core& own = running(call);
+    if (may_stray(own, place, bytes, writes) ||
+        (writes && pipe == Pipe::vector && spills_on_free_buffers(own, place, bytes))) {
         if (!writes) return;
         const int64_t offset = place.address - place.begin;
         return hazard(call.where,
                       "%s writes bytes %ld to %ld of the UB buffer from %s:%u, which has %d, but "
-                      "reaches no other buffer",
+                      "reaches no buffer in use",
                       call.name, offset, offset + bytes, place.origin.file_name(),
                       place.origin.line(), place.end - place.begin);
     }
@@ -119,7 +135,8 @@ void touch(Pipe pipe, const Operand& operand, bool writes, Call call) {
              alignment);
     }
     const auto access = [&](int64_t begin, int64_t size) {
-        const int64_t end = std::min<int64_t>(begin + size, operand.place.end);
+        const int64_t end =
+            writes ? begin + size : std::min<int64_t>(begin + size, operand.place.end);
         if (begin >= end) return;
         running(call).order.access(pipe, begin, end, writes, call.where,
                                    [&](const Order::Conflict& earlier) {

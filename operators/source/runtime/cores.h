@@ -19,7 +19,7 @@ struct Flag {
 
 struct Slot {
     Place place;
-    bool is_free = true;
+    bool is_free = true, is_queued = false;
     Flag filled{}, freed{};
 };
 

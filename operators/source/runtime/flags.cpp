@@ -59,6 +59,8 @@ void drain(Pipe waiting, Pipe drained, Call call) {
     record(call, waiting, "drain", static_cast<int>(drained));
 }
 
+void note_queued(const Place& buffer, Call call) { slot_of(buffer.slot, call).is_queued = true; }
+
 Place alloc_tensor(Queue& queue, Call call) {
     if (!queue.slots) slot_of(-1, call);
     for (int tried = 0; tried < queue.slots; ++tried) {

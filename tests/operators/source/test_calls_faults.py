@@ -12,6 +12,7 @@ kernels = Kernels()
 QUEUE = "TQue<TPosition::VECIN, 1> q; pipe.InitBuffer(q, 2, 32);"
 WORDS = "auto w = b.ReinterpretCast<uint32_t>();"
 SIGNALS = "out.ReinterpretCast<int32_t>(), b.ReinterpretCast<int32_t>()"
+SPILL = f"{QUEUE} auto c = q.AllocTensor<float>();"
 BUFFER = "of the UB buffer from HERE, which"
 
 # `a` and `b` have 1024 bytes, and `in` and `out` 16384.
@@ -39,6 +40,7 @@ FAULTS = {
         "DataCopy(out[-8], a, 8)": "DataCopy writes bytes -32 to 0 of y, which has 16384",
         "InitOutput(out, 5000)": "InitOutput writes bytes 0 to 20000 of y",
         "out.SetValue(4096, 0)": "SetValue writes bytes 16384 to 16388 of y",
+        f"{SPILL} q.AllocTensor<float>(); Abs(c, a, 16)": f"Abs writes bytes 0 to 64 {BUFFER}",
         "DataCopy(a, in[1LL << 50], 8)": "DataCopy reads far outside every tensor",
         "b.SetValue(300, 1); b.GetValue(301)": f"GetValue reads bytes 1204 to 1208 {BUFFER}",
         "b.SetValue(300, 1); TBuf<> c; pipe.InitBuffer(c, 256); b.SetValue(300, 2)": (
@@ -153,7 +155,25 @@ STRAY = kernels.add(f"{SETTING} DataCopy(b[512], in, 8); out.SetValue(0, b.GetVa
 def test_a_write_above_all_buffers_is_only_a_hazard_and_can_be_read_back(tmp_path):
     _, y, reply = kernels.run(STRAY, tmp_path, np.arange(8, dtype="f4"), np.zeros(8, "f4"))
     ((*_, message),) = reply["hazards"]
-    assert (y[0], message.endswith("which has 1024, but reaches no other buffer")) == (1, True)
+    assert (y[0], message.endswith("which has 1024, but reaches no buffer in use")) == (1, True)
+
+
+SPILLING = kernels.add(f"{SETTING} {SPILL} Abs(c, a, 16)")
+
+
+def test_a_vector_write_may_spill_on_a_free_buffer_of_a_queue():
+    ((*_, message),) = kernels.trace(SPILLING)["hazards"]
+    assert message.endswith("which has 32, but reaches no buffer in use")
+
+
+ROWS = kernels.add(f"""{SETTING} DataCopy(b, in, 256); SetMaskCount();
+    Copy(a, b, 104, 2, {{1, 0, 16, 1}}); SetMaskNorm(); DataCopy(out, a, 256)""")
+
+
+def test_a_counted_copy_has_that_count_in_each_repeat(tmp_path):
+    x = np.arange(256, dtype="f4")
+    _, y, _ = kernels.run(ROWS, tmp_path, x, x)
+    assert np.array_equal(y.reshape(2, 128)[:, :104], np.tile(x[:16].reshape(2, 8), 13))
 
 
 OVERHANG = kernels.add(f"{SETTING} DataCopy(out[4089], a, 8)")

@@ -87,6 +87,7 @@ struct Queue {
     int16_t waiting[kMostBuffers] = {};  // Oldest first.
 };
 
+void note_queued(const Place&, Call);  // Unlike a TBuf, it holds nothing while it is free.
 Place alloc_tensor(Queue&, Call);
 void enqueue(Queue&, const Place&, Pipe from, Call);
 Place dequeue(Queue&, const Place* which, Pipe to, Call);  // Null for the oldest.

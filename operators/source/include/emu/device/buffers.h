@@ -36,8 +36,11 @@ public:
             fail(Flaw::broken_rule, where, "InitBuffer takes 1 to %d buffers, not %d", kMostBuffers,
                  buffers);
         }
-        for (int n = 0; n < buffers; ++n)
-            queue.adopt(n, static_cast<Owner*>(this)->take(bytes, call));
+        for (int n = 0; n < buffers; ++n) {
+            const Place buffer = static_cast<Owner*>(this)->take(bytes, call);
+            queue.adopt(n, buffer);
+            if constexpr (!requires { queue.template Get<uint8_t>(); }) note_queued(buffer, call);
+        }
         return true;
     }
 

@@ -134,10 +134,21 @@ void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, emu::Mask mask, 
           const CopyRepeatParams& params, EMU_HERE) {
     const emu::Call call{"Copy", where};
     const emu::Lanes lanes = emu::masked(sizeof(T), mask, repeats, isSetMask, call);
-    emu::map_lanes(
-        "Copy", call, lanes, [](T a) { return a; },
-        emu::View(dst, lanes, {params.dstStride, params.dstRepeatSize}),
-        emu::View(src, lanes, {params.srcStride, params.srcRepeatSize}));
+    const auto copy = [&](int64_t row, emu::Strides to, emu::Strides from) {
+        const int64_t elements = row * emu::kBlockBytes / sizeof(T);
+        emu::map_lanes(
+            "Copy", call, lanes, [](T a) { return a; },
+            emu::View(dst[elements * params.dstRepeatSize], lanes, to),
+            emu::View(src[elements * params.srcRepeatSize], lanes, from));
+    };
+    const auto [dst_block, src_block, dst_repeat, src_repeat] = params;
+    if (!emu::core.registers->is_counter_mode) {
+        return copy(0, {dst_block, dst_repeat}, {src_block, src_repeat});
+    }
+    // For this call alone, the counter is the length of each repeat.
+    for (int row = 0; row < repeats; ++row) {
+        copy(row, {dst_block, 8 * dst_block}, {src_block, 8 * src_block});
+    }
 }
 
 // Stretches one axis of length 1, in one or two dimensions.
