@@ -15,6 +15,7 @@ _CUBE = re.compile(
     r"\b(matmul|Matmul\w*|MatMul\w*|Mmad\w*|LoadData\w*|Fixpipe\w*|Nd2NzParams|TCubeTiling"
     r"|CubeFormat|REGIST_MATMUL_OBJ|__cube__|__mix__|__c[abc]__|__cbuf__)\b"
 )
+_SWITCH = re.compile(r"#\s*(?:el)?if[\s(]+(?!ORIG_DTYPE|TILING_KEY)([A-Z]\w*)\s*==\s*(\d+)")
 _LONGEST = 240
 
 
@@ -46,15 +47,26 @@ def compile_error(log: str, files: Sequence[SourceFile]) -> Rejected:
 def _cause(said: str, files: Sequence[SourceFile]) -> str:
     if names := unknown_names(said):
         lost = ", ".join(_lost_includes(files)[:3])
+        unset = ", ".join(unset_switches(files))
         meant = re.search(r"did you mean '[\w:]+'\?", said)
         return (
             f"{names[0]} is not declared: it is misspelt, or a call that autotune does not support"
             + (f", or in an include that was not found ({lost})" if lost else "")
+            + (f", or under an #if on {unset}, which defines can set" if unset else "")
             + (f"; {meant[0]}" if meant else "")
         )
     if call := re.match(r"no matching function for call to '(?:[^(']*::)?(\w+)", said):
         return f"no form of {call[1]} takes these arguments, or autotune does not support that one"
     return f"compile error: {said[:_LONGEST]}"
+
+
+def unset_switches(files: Sequence[SourceFile]) -> dict[str, list[int]]:
+    """The macros that an #if compares and that only a build would define, with those values."""
+    code, found = "\n".join(file.code for file in files), dict[str, list[int]]()
+    for name, value in _SWITCH.findall(code):
+        if not re.search(rf"(#\s*define|defined)\W+{name}\b", code):
+            found.setdefault(name, []).append(int(value))
+    return found
 
 
 def _lost_includes(files: Sequence[SourceFile]) -> list[str]:

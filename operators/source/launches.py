@@ -29,6 +29,7 @@ Paths = Mapping[str, str]
 
 _HOST_LIMIT_S = 10
 _WITHOUT_RUNNING = ("task", "tile"), ("trace", 0, 0), ("junk", 0), ("auto_sync", 0)
+_FOR_STATEMENTS = "".join(f"#include <{name}>\n" for name in ("algorithm", "array", "vector"))
 _KINDS = {bool: "bool", int: "int", float: "float"}
 
 
@@ -148,7 +149,7 @@ def _by_statement(
     }
     plain = sources.statement.edited(as_plain_cpp(sources.statement))
     statement = programs.line_mark(plain.name) + plain.text + "\n"
-    wrapping = Wrapping(_defining(case, macros), variables + statement)
+    wrapping = Wrapping(_defining(case, macros) + _FOR_STATEMENTS, variables + statement)
     request: list[Line] = [("argument", each) for each in arguments]
     request += [("data", given.to_bytes()), ("block_dim", given.block_dim)] if given else []
     lines = *opening(chip, knobs), *_WITHOUT_RUNNING, *tensor_lines(case, chip, paths), *request

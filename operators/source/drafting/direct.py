@@ -7,13 +7,16 @@ from pathlib import Path
 
 from cost_models.errors import CaseError
 from operators.source.constants import all_definitions, value_of
+from operators.source.diagnostics import unset_switches
 from operators.source.drafting import clues
 from operators.source.drafting.draft import Draft, Stated
 from operators.source.drafting.statement import Statement
 from operators.source.drafting.trying import PROBES, Shape, Tried, best_of, fitted_to_trace, tried
 from operators.source.entries import EntryPoint
+from operators.source.flaws import Flaw
 from operators.source.sources import Sources
 
+_ARCH = 2201
 _MOST_ELEMENTS = 2**24
 
 
@@ -22,6 +25,8 @@ def direct_draft(draft: Draft, path: Path, sources: Sources, entry: EntryPoint) 
     launch = Stated(statement.text, "its arguments, from their names")
     draft = _with_dtypes(statement.draft.with_("", {"launch": launch}), sources, entry)
     probes = *_own_shapes(sources), *PROBES
+    if tried(draft, path, probes[0]).flaw is Flaw.COMPILE_ERROR:
+        draft = _with_switches(draft, sources)
     # All tensors are inputs at first, and a run shows which are written.
     first = best_of(tried(draft, path, shape) for shape in probes)
     inputs = draft.parts.get("inputs", {})
@@ -35,6 +40,12 @@ def direct_draft(draft: Draft, path: Path, sources: Sources, entry: EntryPoint) 
     draft = draft.without("inputs", *unread).with_("outputs", outputs)
     shapes = dict.fromkeys([first.shape, *probes])
     return best_of(fitted_to_trace(tried(draft, path, shape), path) for shape in shapes)
+
+
+def _with_switches(draft: Draft, sources: Sources) -> Draft:
+    unset = unset_switches(sources.kernel_files)
+    defines = {name: _ARCH if _ARCH in values else values[0] for name, values in unset.items()}
+    return draft.with_("", {"defines": Stated(defines, "as your build sets them")} if unset else {})
 
 
 def _own_shapes(sources: Sources) -> list[Shape]:

@@ -76,7 +76,7 @@ def problem(tmp_path):
     "launch",
     [
         f"{GO}(x, y, on_device(t))",
-        f"{GO}(x, y, on_device<int64_t>({{2, elements, elements / 2}}))",
+        f"{GO}(x, y, on_device<int64_t>({{2, shape[0], elements / 2}}))",
         "ACLRT_LAUNCH_KERNEL(by_value)(2, nullptr, x, y, &t)",
     ],
 )
@@ -112,3 +112,14 @@ def test_init_fills_a_tiling_in_global_memory(cli, tmp_path, more, line):
     subprocess.run(["patch", "-p1"], input=patch, text=True, cwd=tmp_path, check=True)
     patched = Problem(Kernel.load(tmp_path), shape=(96, 2048), dtype="float16")
     assert patched.emulate(patched.tiling()).time_us == pytest.approx(load("s")[0].tuned_us)
+
+
+def test_a_macro_that_only_the_build_sets_is_named_and_guessed(cli, tmp_path):
+    switched = "#if ARCH == 3510\n#elif ARCH == 2201\nconstexpr int TILE_LENGTH = 256;\n#endif"
+    source = SOURCE.replace("constexpr uint32_t TILE_LENGTH = 256;", switched)
+    (tmp_path / "k.cpp").write_text(source)
+    assert "it runs" in cli("init", tmp_path).out
+    file = tmp_path / "kernel.toml"
+    file.write_text(file.read_text().replace("defines = { ARCH = 2201 }", ""))
+    run = cli("tune", "--kernel", tmp_path, "--shape=96x2048", "--dtype=float16")
+    assert "under an #if on ARCH, which defines can set" in run.err
