@@ -24,6 +24,7 @@ def direct_draft(draft: Draft, path: Path, sources: Sources, entry: EntryPoint) 
     statement = Statement(draft, sources, entry)
     launch = Stated(statement.text, "its arguments, from their names")
     draft = _with_dtypes(statement.draft.with_("", {"launch": launch}), sources, entry)
+    draft = _with_indices(draft)
     probes = *_own_shapes(sources), *PROBES
     if tried(draft, path, probes[0]).flaw is Flaw.COMPILE_ERROR:
         draft = _with_switches(draft, sources)
@@ -40,6 +41,15 @@ def direct_draft(draft: Draft, path: Path, sources: Sources, entry: EntryPoint) 
     draft = draft.without("inputs", *unread).with_("outputs", outputs)
     shapes = dict.fromkeys([first.shape, *probes])
     return best_of(fitted_to_trace(tried(draft, path, shape), path) for shape in shapes)
+
+
+def _with_indices(draft: Draft) -> Draft:
+    """Zeros point inside whatever they index."""
+    for name, (table, _) in draft.parts.get("inputs", {}).items():
+        if "int" in table.get("dtype", "") and re.search("ind(ex|ices)|idx", name, re.I):
+            guess = "an index for each row: give it real values"
+            draft = draft.revised("inputs", name, guess, shape=["shape[:-1]"], fill=[0])
+    return draft
 
 
 def _with_switches(draft: Draft, sources: Sources) -> Draft:

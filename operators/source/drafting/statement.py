@@ -14,26 +14,30 @@ from operators.source.sources import Sources
 
 _ROWS = r"(num|total)?(rows?|tokens?|batch(es)?)(num|size|count)?|m"
 _COLUMNS = (
-    r"(num)?col(umn)?s?|(input|output)?(hidden|full)(size|dim)?|(last)?dim(size)?|width|n?cols"
-    r"|(row|reduce)(len(gth)?|size)|vocabsize"
+    r"(num)?col(umn)?s?|(input|output)?(hidden|full)(size|dim)?|(last)?dim(size)?|width|ncols"
+    r"|(row|reduce|expand|vocab)(len(gth)?|size)"
 )
 _ELEMENTS = r"(total|num|input)(len(gth)?|size|num|elem\w*|count)|len(gth)?|size|count|numel|n"
 _BLOCKS = r"block(dim|num)s?|num(blocks|cores)|(use|used|v)?(core|aiv)num"
 _WHOLE = (
     (_BLOCKS, "blocks"),
     (_ELEMENTS, "elements"),
-    (_ROWS, "rows"),
     (_COLUMNS, "shape.back()"),
+    (_ROWS, "rows"),
+    (r"\w*(indices|seqlen)size", "rows"),
     (r"(num)?(rows|tokens)per(core|block)", "rows_per_core"),
     (r"tailrows|last(core|block)rows", "rows - (blocks - 1) * rows_per_core"),
     (r"(num|elem\w*|len(gth)?)per(core|block)|(block|core)len(gth)?", "per_core"),
     (r"(tail\w*)?last(core|block)\w*", "elements - (blocks - 1) * per_core"),
     (r"\w*offset", "0"),
+    (r"\w*stride", "shape.back()"),
+    (r"ub(size|bytes)", "ub_bytes"),
 )
 _TILES = (
     (r"tile(num|count)|numtiles", {"from": 1, "to": 64, "default": 8}),
     (r"tile(len(gth)?|size)", {"from": 256, "to": 32768, "step": 256, "default": 2048}),
 )
+_USUAL = (r"eps(ilon)?", 1e-5), (r"\w*rank|tile[hwmn]|pagesize", 16)
 _UNKNOWN = "nothing says what it should be"
 
 
@@ -138,8 +142,8 @@ class Statement:
                     return self._knob(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).upper(), values)
         elif re.fullmatch(f"({_COLUMNS})f", folded):
             return "shape.back()"
-        real = 1e-5 if re.fullmatch("eps(ilon)?", folded) else 1.0
-        default = False if letter == "?" else real if letter in "efd" else 1
+        usual = next((value for pattern, value in _USUAL if re.fullmatch(pattern, folded)), 1)
+        default = False if letter == "?" else float(usual) if letter in "efd" else int(usual)
         name += "_" * (name in (*TAKEN_NAMES, *CHIP_KNOBS, "rows", "blocks"))
         self.draft = self.draft.with_("attrs", {name: Stated(default, _UNKNOWN)})
         return name
