@@ -36,6 +36,10 @@ _CANDIDATE_IDLE_S = 2
 _SAMPLED_VALUES = 24
 
 
+_shown: dict[object, bool] = {}
+"""For each build of a hasty kernel, whether its trace followed values on the first case."""
+
+
 class Attempt(NamedTuple):
     launching: Launching
     trace: Traced | None
@@ -251,7 +255,11 @@ class Bench:
         if self._follows_values is None:
             if trace := runs.blind_trace(*known, manner):
                 return self._noting_cleared(trace)
-            self._follows_values = self._trace_follows_values(launch)
+            sources = self.case.SOURCES
+            shown = _shown if sources.declaration.is_hasty else {}
+            if (sources, launch.wrapping) not in shown:
+                shown[sources, launch.wrapping] = self._trace_follows_values(launch)
+            self._follows_values = shown[sources, launch.wrapping]
         if not self._follows_values:
             return self._noting_cleared(runs.run(*known, manner).trace)
         inputs = next(iter(self._expectations.values()), None) or self._expectation(launch)
@@ -312,6 +320,7 @@ class Bench:
                     return small._mismatch(pair[0].launching, pair[1], True)
         assert baseline.trace
         partial = [name for name, each in baseline.trace.tensors.items() if each.gaps]
+        partial += [port.name for port in self.case.output_ports if port.is_partial]
         return self._expectation(baseline.launching).mismatch(launch, partial), self.case
 
     def _expectation(self, baseline: Launching) -> Expectation:
