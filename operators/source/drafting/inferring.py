@@ -99,7 +99,8 @@ def _formula(seen: dict[Shape, Shape]) -> Lengths | None:
 def _length(probes: Sequence[Shape], lengths: Sequence[int]) -> str | int | None:
     if len(set(lengths)) == 1:
         return lengths[0]
-    axes = *range(-1, -min(map(len, probes)) - 1, -1), 0
+    rank = min(map(len, probes))
+    axes = *range(-1, -rank - 1, -1), *range(min(rank, 2))
     bases = {f"shape[{axis}]": [p[axis] for p in probes] for axis in axes}
     for name, values in (bases | {"elements": [math.prod(p) for p in probes]}).items():
         pairs, (length, value) = list(zip(lengths, values, strict=True)), (lengths[0], values[0])

@@ -58,39 +58,34 @@ bool is_one_read(const Operand& a, const Operand& b) {
          place.end - place.begin);
 }
 
+// Whether these bytes are all in buffers that their queues hold free, or above every buffer.
+bool are_idle(const Core& own, int64_t begin, int64_t end) {
+    for (const Slot& slot : own.slots) {
+        if (slot.place.begin >= end || slot.place.end <= begin) continue;
+        if (!slot.is_queued || !slot.is_free || slot.place.begin > begin) return false;
+        begin = slot.place.end;
+    }
+    return begin >= std::min(end, own.placed_end);
+}
+
 // Whether the bytes that an access has outside its buffer are ones that it may stray to: to write,
-// those above all buffers, and to read, those that were so written.
-bool may_stray(Core& own, const Place& place, int64_t bytes, bool writes) {
+// those above all buffers or, for a vector call, idle ones; and to read, those that were so
+// written.
+bool may_stray(Core& own, Pipe pipe, const Place& place, int64_t bytes, bool writes) {
     const int64_t first = std::max<int64_t>(place.address, place.end), end = place.address + bytes;
     if (place.slot < 0 || place.address < place.begin || end > ub_bytes()) return false;
+    if (pipe == Pipe::vector ? !are_idle(own, first, end) : first < own.placed_end) return false;
     if (!writes) return own.strayed_begin <= first && end <= own.strayed_end;
-    if (first < own.placed_end) return false;
     own.strayed_begin = std::min(own.strayed_begin, first);
     own.strayed_end = std::max(own.strayed_end, end);
     return true;
-}
-
-// Whether a write ends less than a repeat past its buffer, in buffers that their queues hold free.
-bool spills_on_free_buffers(const Core& own, const Place& place, int64_t bytes) {
-    const int64_t end = place.address + bytes;
-    if (place.address < place.begin || place.address >= place.end) return false;
-    if (end - place.end >= kRepeatBytes) return false;
-    int64_t free_end = place.end;
-    for (const Slot& slot : own.slots) {
-        if (slot.place.begin >= end || slot.place.end <= place.end) continue;
-        if (!slot.is_queued || !slot.is_free || slot.place.begin != free_end) return false;
-        free_end = slot.place.end;
-    }
-    return end <= free_end;
 }
 
 // Kernels round counts up and drop the spare results, so only values show whether this does harm.
 // soundness.py knows the hazard by its words.
 [[gnu::noinline]] void leave_buffer(Pipe pipe, const Place& place, int64_t bytes, bool writes,
                                     Call call) {
-    Core& own = running(call);
-    if (may_stray(own, place, bytes, writes) ||
-        (writes && pipe == Pipe::vector && spills_on_free_buffers(own, place, bytes))) {
+    if (may_stray(running(call), pipe, place, bytes, writes)) {
         if (!writes) return;
         const int64_t offset = place.address - place.begin;
         return hazard(call.where,

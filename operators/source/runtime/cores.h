@@ -35,7 +35,7 @@ struct Block {
     std::vector<Slot> slots;
     int64_t pipe_buffers = 0, buffers_end = 0;
     int64_t placed_end = 0;  // Of every buffer that it has had, in a TPipe or not.
-    int64_t strayed_begin = INT64_MAX, strayed_end = 0;  // Written above the buffers.
+    int64_t strayed_begin = INT64_MAX, strayed_end = 0;  // Written outside a buffer.
     std::vector<uintptr_t> cached_lines;  // The scalar unit's data cache, direct-mapped.
     int64_t moved_bytes = 0;
     Lane lane;

@@ -41,6 +41,9 @@ FAULTS = {
         "InitOutput(out, 5000)": "InitOutput writes bytes 0 to 20000 of y",
         "out.SetValue(4096, 0)": "SetValue writes bytes 16384 to 16388 of y",
         f"{SPILL} q.AllocTensor<float>(); Abs(c, a, 16)": f"Abs writes bytes 0 to 64 {BUFFER}",
+        f"{SPILL} Abs(c[8], a, 8); q.AllocTensor<float>(); Abs(a, c[8], 8)": (
+            f"Abs reads bytes 32 to 64 {BUFFER}"
+        ),
         "DataCopy(a, in[1LL << 50], 8)": "DataCopy reads far outside every tensor",
         "b.SetValue(300, 1); b.GetValue(301)": f"GetValue reads bytes 1204 to 1208 {BUFFER}",
         "b.SetValue(300, 1); TBuf<> c; pipe.InitBuffer(c, 256); b.SetValue(300, 2)": (
@@ -158,10 +161,10 @@ def test_a_write_above_all_buffers_is_only_a_hazard_and_can_be_read_back(tmp_pat
     assert (y[0], message.endswith("which has 1024, but reaches no buffer in use")) == (1, True)
 
 
-SPILLING = kernels.add(f"{SETTING} {SPILL} Abs(c, a, 16)")
+SPILLING = kernels.add(f"{SETTING} {SPILL} Abs(c[8], a, 8); Abs(a, c[8], 8)")
 
 
-def test_a_vector_write_may_spill_on_a_free_buffer_of_a_queue():
+def test_a_vector_call_may_borrow_a_free_buffer_of_a_queue():
     ((*_, message),) = kernels.trace(SPILLING)["hazards"]
     assert message.endswith("which has 32, but reaches no buffer in use")
 
