@@ -178,7 +178,7 @@ def _struct_bodies(sources: Sources) -> dict[str, tuple[SourceFile, str]]:
     found = {}
     for file in sources.files.values():
         for match in re.finditer(
-            r"\b(?:struct|class)\s+(?:alignas\(\w+\)\s*)?(\w*)\s*\{", file.code
+            r"\b(?<!enum )(?:struct|class)\s+(?:alignas\(\w+\)\s*)?(\w*)\s*\{", file.code
         ):
             end = end_of(file.code, match.end(), "}")
             alias = re.compile(r"\s*(\w*)").match(file.code, end + 1)

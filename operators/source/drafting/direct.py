@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from cost_models.errors import CaseError
@@ -26,10 +27,11 @@ def direct_draft(draft: Draft, path: Path, sources: Sources, entry: EntryPoint) 
     draft = _with_dtypes(statement.draft.with_("", {"launch": launch}), sources, entry)
     draft = _with_indices(draft)
     probes = *_own_shapes(sources), *PROBES
-    if tried(draft, path, probes[0]).flaw is Flaw.COMPILE_ERROR:
-        draft = _with_switches(draft, sources)
     # All tensors are inputs at first, and a run shows which are written.
     first = best_of(tried(draft, path, shape) for shape in probes)
+    if first.flaw is Flaw.COMPILE_ERROR:
+        draft = _with_switches(draft, sources)
+        first = best_of(tried(draft, path, shape) for shape in probes)
     inputs = draft.parts.get("inputs", {})
     if trace := first.trace:
         written = [name for name in inputs if trace.tensors[name].stored_bytes]
@@ -39,8 +41,26 @@ def direct_draft(draft: Draft, path: Path, sources: Sources, entry: EntryPoint) 
     guess = "the case's shape" if trace else "it comes last"
     outputs = {name: Stated(inputs[name].value, guess) for name in written}
     draft = draft.without("inputs", *unread).with_("outputs", outputs)
-    shapes = dict.fromkeys([first.shape, *probes])
-    return best_of(fitted_to_trace(tried(draft, path, shape), path) for shape in shapes)
+    if not trace:
+        return first._replace(draft=draft)
+    attempts = (tried(draft, path, shape) for shape in dict.fromkeys([first.shape, *probes]))
+    return best_of(_with_short_rows(fitted_to_trace(each, path), path) for each in attempts)
+
+
+def _with_short_rows(attempt: Tried, path: Path) -> Tried:
+    """An output may have as many columns as an attribute says."""
+    draft, columns = attempt.draft, attempt.shape[-1]
+    if not (attempt.trace and attempt.flaw is Flaw.UNWRITTEN):
+        return attempt
+    for name, (attr, (value, _)) in product(
+        draft.parts["outputs"], draft.parts.get("attrs", {}).items()
+    ):
+        touches = attempt.trace.tensors[name]
+        if type(value) is int and touches.stored_bytes * columns == touches.size_bytes * value:
+            draft = draft.revised(
+                "outputs", name, "a run stored so much", shape=["shape[:-1]", attr]
+            )
+    return tried(draft, path, attempt.shape)
 
 
 def _with_indices(draft: Draft) -> Draft:

@@ -169,7 +169,7 @@ class Statement:
                 if share == "per_core" and (tile := self._own("TILE_?(LEN(GTH)?|SIZE)")):
                     whole = f"({whole} + {tile} - 1) / {tile} * {tile}"
                 blocks = f"const uint32_t blocks = ({total} + {share} - 1) / {share};"
-                return [*lines, f"const int64_t {share} = {whole};", blocks]
+                return [*lines, f"const int64_t {share} = {whole};", *[blocks] * ("blocks" in used)]
         today = {"from": 1, "to": 48, "default": min(self._number(_BLOCKS) or 8, 48)}
         count = self._own(r"BLOCK_?DIM|(USED?_)?CORE_?NUM|NUM_?(BLOCKS|CORES)")
         return [*lines, f"const uint32_t blocks = {count or self._knob('BLOCKS', today)};"]

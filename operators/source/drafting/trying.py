@@ -44,7 +44,12 @@ class Tried(NamedTuple):
     @property
     def is_settled(self) -> bool:
         """Whether another guess could do no better."""
-        return not self.trouble or self.flaw in (Flaw.COMPILE_ERROR, Flaw.UNSUPPORTED, Flaw.ENDLESS)
+        return not self.trouble or self.flaw in (
+            Flaw.COMPILE_ERROR,
+            Flaw.UNSUPPORTED,
+            Flaw.ENDLESS,
+            Flaw.TOO_LONG,
+        )
 
 
 def probe_chip() -> Chip:
