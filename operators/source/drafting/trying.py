@@ -109,4 +109,4 @@ def fitted_to_trace(attempt: Tried, path: Path) -> Tried:
         if name in draft.parts.get(part, ()):
             draft = draft.revised(part, name, "a run touched no more of it", shape=shape)
     again = tried(draft, path, attempt.shape) if draft != attempt.draft else attempt
-    return again if again.trace else attempt
+    return again if again.trace and (attempt.trouble or not again.trouble) else attempt

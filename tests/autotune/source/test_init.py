@@ -58,7 +58,7 @@ def test_shapes_dtypes_and_attributes_come_from_the_definition(cli, copied):
         ("y", (2, 3, 64), "float16"),
         ("scales", (2, 3, 8), "float32"),
     ]
-    assert "bytes of scales are left unwritten" in said
+    assert "scales: a run stored none of it" in said
 
 
 def test_an_include_folder_is_found_in_the_checkout(cli, copied, tmp_path):

@@ -61,7 +61,7 @@ def test_with_no_outputs_the_inputs_that_are_stored_to_are_checked(copied):
 
 def test_an_input_of_which_half_is_read_is_halved(copied):
     copied("row_norm", KERNEL, "xGm_[offset]", "xGm_[offset % (tiling_.rows * tiling_.cols / 2)]")
-    draft = draft_of(copied("row_norm"))
+    draft = draft_of(copied("row_norm", HOST, "GetInputShape(0)", "GetOutputShape(0)"))
     assert draft["inputs"]["x"] == {"shape": ["shape[:-1]", "shape[-1] / 2"]}
 
 
