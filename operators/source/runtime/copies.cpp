@@ -29,10 +29,14 @@ int checked(const void* address, int64_t bytes, int64_t overhang, const char* ve
     }
     const Tensor& tensor = machine->memory.tensors[number];
     const int64_t offset = static_cast<const uint8_t*>(address) - tensor.start;
-    if (offset < 0 || offset + bytes > tensor.size_bytes + overhang) {
+    const int64_t end = offset + bytes, size = tensor.size_bytes;
+    if (offset >= 0 && end <= size + overhang) return number;
+    if (offset < 0 || !overhang || end > ceil_div(size, kAllocationBytes) * kAllocationBytes) {
         fail(Flaw::overrun, call.where, "%s %s bytes %ld to %ld of %s, which has %ld", call.name,
-             verb, offset, offset + bytes, tensor.name.c_str(), tensor.size_bytes);
+             verb, offset, end, tensor.name.c_str(), size);
     }
+    hazard(call.where, "%s %s %ld bytes past the end of %s, which is safe unless that is a view",
+           call.name, verb, end - size, tensor.name.c_str());
     return number;
 }
 

@@ -64,6 +64,8 @@ private:
     std::vector<int64_t> distances_;
 };
 
+inline constexpr int64_t kAllocationBytes = 512;  // PyTorch rounds a tensor's memory up to this.
+
 struct Tensor {
     std::string name;
     uint8_t* start;
@@ -86,7 +88,7 @@ public:
 
     Tensor& add(const std::string& name, int64_t size_bytes, bool has_contents = false,
                 const std::string& path = "") {
-        const int64_t room = size_bytes + kBlockBytes;
+        const int64_t room = size_bytes + kAllocationBytes;
         const int64_t reserve = ceil_div(room + 2 * kMarginBytes, kMarginBytes) * kMarginBytes;
         // The same address in every run keeps a pointer in a tiling from changing its bytes.
         uint8_t* start = map_memory(std::exchange(next_wish_, next_wish_ + reserve), room, reserve);

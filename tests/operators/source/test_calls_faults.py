@@ -184,3 +184,13 @@ OVERHANG = kernels.add(f"{SETTING} DataCopy(out[4089], a, 8)")
 
 def test_the_last_copy_may_be_rounded_up_to_a_block():
     assert kernels.trace(OVERHANG)["tensors"][1]["stored_bytes"] == 28
+
+
+PADDED = kernels.add(f"{SETTING} DataCopy(a, in, 128); DataCopy(out, a, 128)")
+
+
+def test_a_copy_into_the_padding_of_an_allocation_is_only_a_hazard(tmp_path):
+    x = np.arange(100, dtype="f4")
+    _, y, reply = kernels.run(PADDED, tmp_path, x, 0 * x)
+    assert np.array_equal(y, x)
+    assert reply["hazards"][0][2].startswith("DataCopy reads 112 bytes past the end of x")
