@@ -77,8 +77,10 @@ def _with_tensors(draft: Draft, definition: Reply) -> Draft:
     columns = [column * len(lead) if len(column) == 1 else column for column in columns]
     rows = [row for row in zip(lead, *columns, strict=False) if all(row)]
     # Of several rows for one dtype, the plainest is the first in which most tensors have it.
-    rows = sorted(rows[::-1], key=lambda row: row.count(row[0]))
-    chosen = {row[0]: row[1:] for row in sorted(rows, key=lambda row: lead.index(row[0]))}
+    chosen = {
+        dtype: max((row for row in rows if row[0] == dtype), key=lambda row: row.count(row[0]))[1:]
+        for dtype, *_ in rows
+    }
     draft = draft.with_("", {"dtypes": Stated(list(chosen))} if chosen else {})
     for n, port in enumerate(ports):
         dtypes = {of_case: row[n] for of_case, row in chosen.items()}
