@@ -50,8 +50,8 @@ def test_values_are_those_of_numpy_from_knobs_and_from_bytes(copied):
     for each in (tiling, norm.decode(tiling.to_bytes(), **launch)):
         (y,) = norm.emulate(each, inputs).outputs
         np.testing.assert_allclose(y, norm.case.reference(inputs)[0], rtol=2e-3, atol=1e-3)
-    with pytest.raises(KernelFault, match=r"row_norm.cpp:\d+: core 6: .* of x"):  # 101 rows
-        norm.emulate(norm.decode(b"e" + tiling.to_bytes()[1:], **launch), inputs)
+    with pytest.raises(KernelFault, match=r"row_norm.cpp:\d+: core 6: .* of x"):  # 105 rows
+        norm.emulate(norm.decode(b"i" + tiling.to_bytes()[1:], **launch), inputs)
     assert pickle.loads(pickle.dumps(norm)).tiling(MOST_ROWS=2, cores=7) == tiling
 
 
