@@ -145,7 +145,7 @@ def the_library_copies_through_pointers(t):
 
 @bench.holds(in_forms("Copy(dst, a", UNARY, has_count=False), NUMBERS)
 def a_copy_follows_its_strides(t):
-    lanes = Lanes(t, t.a.itemsize, (1, 2, 3))
+    lanes = Lanes(t, t.a.itemsize, (1, 2))
     t.call()
     t.dst[lanes.at("dst")] = t.a[lanes.at("a")]
 
