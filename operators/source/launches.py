@@ -12,7 +12,13 @@ from operators.source.case import SourceCase
 from operators.source.child import OWN_MEMORY_BYTES, Allowance, Line, Reply
 from operators.source.declaration import Port
 from operators.source.dtypes import DTYPE_OF_CODE, DTYPES
-from operators.source.entries import EntryPoint, as_plain_cpp, framework_entry
+from operators.source.entries import (
+    EntryPoint,
+    as_plain_cpp,
+    check_takes,
+    framework_entry,
+    updated_last,
+)
 from operators.source.fields import HandedOver, host_slots, launch_slots
 from operators.source.flaws import Flaw, Rejected
 from operators.source.programs import Wrapping
@@ -23,6 +29,7 @@ Paths = Mapping[str, str]
 
 _HOST_LIMIT_S = 10
 _WITHOUT_RUNNING = ("task", "tile"), ("trace", 0, 0), ("junk", 0), ("auto_sync", 0)
+_FOR_STATEMENTS = "".join(f"#include <{name}>\n" for name in ("algorithm", "array", "vector"))
 _KINDS = {bool: "bool", int: "int", float: "float"}
 
 
@@ -151,7 +158,7 @@ def _by_statement(
     }
     plain = sources.statement.edited(as_plain_cpp(sources.statement))
     statement = programs.line_mark(plain.name) + plain.text + "\n"
-    wrapping = Wrapping(_defining(case, macros), variables + statement)
+    wrapping = Wrapping(_defining(case, macros) + _FOR_STATEMENTS, variables + statement)
     request: list[Line] = [("argument", each) for each in arguments]
     request += [("data", given.to_bytes()), ("block_dim", given.block_dim)] if given else []
     lines = *opening(chip, knobs), *_WITHOUT_RUNNING, *tensor_lines(case, chip, paths), *request
@@ -185,6 +192,7 @@ def _variables(case: SourceCase) -> tuple[str, list[float]]:
     tensors = dict(zip((p.name for p in sources.declaration.ports), _addresses(case), strict=True))
     told = {"cores": ("uint32_t", "vector_cores"), "ub_bytes": ("uint64_t", "ub_bytes")}
     lines = [
+        "using ::emu::on_device;",
         *(f"uint8_t* {name} = {address};" for name, address in tensors.items()),
         *(declared(name, value) for name, value in case.names.items() if name in used),
         *(
@@ -299,8 +307,19 @@ def _macro_structs(reply: Reply) -> str:
     return "\n".join(written.values()) + "\n"
 
 
+def _tensors_taken(case: SourceCase, entry: EntryPoint, reply: Reply) -> int:
+    """Outputs beyond the definition's are inputs that it updates, which it takes only once."""
+    declaration, definition = case.SOURCES.declaration, reply["definition"]
+    taken = len(declaration.ports)
+    if definition and definition["inputs"]:
+        defined = len(definition["inputs"] + definition["outputs"])
+        taken = min(taken, max(defined, taken - updated_last(declaration)))
+    check_takes(entry, taken)
+    return taken
+
+
 def _framework_statement(case: SourceCase, entry: EntryPoint, reply: Reply) -> str:
-    addresses = _addresses(case)
+    addresses = _addresses(case)[: _tensors_taken(case, entry, reply)]
     addresses += ["::AscendC::GetUserWorkspace(nullptr)"] * (
         len(entry.parameters) - len(addresses) - 1
     )

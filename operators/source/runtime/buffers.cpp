@@ -58,6 +58,51 @@ bool is_one_read(const Operand& a, const Operand& b) {
          place.end - place.begin);
 }
 
+// Whether these bytes are all in buffers that their queues hold free, or above every buffer.
+bool are_idle(const Core& own, int64_t begin, int64_t end) {
+    for (const Slot& slot : own.slots) {
+        if (slot.place.begin >= end || slot.place.end <= begin) continue;
+        if (!slot.is_queued || !slot.is_free || slot.place.begin > begin) return false;
+        begin = slot.place.end;
+    }
+    return begin >= std::min(end, own.placed_end);
+}
+
+// Whether the bytes that an access has outside its buffer are ones that it may stray to: to write,
+// those above all buffers or, for a vector call, idle ones; and to read, those that were so
+// written.
+bool may_stray(Core& own, Pipe pipe, const Place& place, int64_t bytes, bool writes) {
+    const int64_t first = std::max<int64_t>(place.address, place.end), end = place.address + bytes;
+    if (place.slot < 0 || place.address < place.begin || end > ub_bytes()) return false;
+    if (pipe == Pipe::vector ? !are_idle(own, first, end) : first < own.placed_end) return false;
+    if (!writes) return own.strayed_begin <= first && end <= own.strayed_end;
+    own.strayed_begin = std::min(own.strayed_begin, first);
+    own.strayed_end = std::max(own.strayed_end, end);
+    return true;
+}
+
+// Kernels round counts up and drop the spare results, so only values show whether this does harm.
+// soundness.py knows the hazard by its words.
+[[gnu::noinline]] void leave_buffer(Pipe pipe, const Place& place, int64_t bytes, bool writes,
+                                    Call call) {
+    if (may_stray(running(call), pipe, place, bytes, writes)) {
+        if (!writes) return;
+        const int64_t offset = place.address - place.begin;
+        return hazard(call.where,
+                      "%s writes bytes %ld to %ld of the UB buffer from %s:%u, which has %d, but "
+                      "reaches no buffer in use",
+                      call.name, offset, offset + bytes, place.origin.file_name(),
+                      place.origin.line(), place.end - place.begin);
+    }
+    const bool starts_inside = place.begin <= place.address && place.address < place.end;
+    if (writes || pipe == Pipe::scalar || !starts_inside || place.address + bytes > ub_bytes()) {
+        overrun(place, bytes, writes, call);
+    }
+    hazard(call.where, "%s reads %ld bytes past the end of the UB buffer from %s:%u, which has %d",
+           call.name, place.address + bytes - place.end, place.origin.file_name(),
+           place.origin.line(), place.end - place.begin);
+}
+
 }  // namespace
 
 void hazard(Where where, const char* format, ...) {
@@ -76,7 +121,7 @@ void touch(Pipe pipe, const Operand& operand, bool writes, Call call) {
     const int64_t bytes = std::max((runs - 1) * pitch + last_bytes, before_last);
     if (runs <= 0 || bytes <= 0) return;
     if (place.address < place.begin || place.address + bytes > place.end) {
-        overrun(place, bytes, writes, call);
+        leave_buffer(pipe, place, bytes, writes, call);
     }
     if (place.address & (alignment - 1)) {
         fail(Flaw::misaligned, call.where,
@@ -85,7 +130,10 @@ void touch(Pipe pipe, const Operand& operand, bool writes, Call call) {
              alignment);
     }
     const auto access = [&](int64_t begin, int64_t size) {
-        running(call).order.access(pipe, begin, begin + size, writes, call.where,
+        const int64_t end =
+            writes ? begin + size : std::min<int64_t>(begin + size, operand.place.end);
+        if (begin >= end) return;
+        running(call).order.access(pipe, begin, end, writes, call.where,
                                    [&](const Order::Conflict& earlier) {
                                        if (earlier.pipe == Pipe::scalar)
                                            return;  // done before this was issued
@@ -111,6 +159,7 @@ Place place_buffer(int64_t address, int64_t bytes, Call call) {
     const Place place{address, static_cast<int32_t>(address), static_cast<int32_t>(end), -1,
                       call.where};
     machine->buffers_end = std::max(machine->buffers_end, end);
+    if (Core* own = machine->running) own->placed_end = std::max(own->placed_end, end);
     bool is_new = machine->buffers.size() < kListedBuffers;
     for (size_t n = 0; is_new && n < machine->buffers.size(); ++n) {
         const Place& known = machine->buffers[n];

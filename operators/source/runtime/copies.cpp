@@ -1,4 +1,6 @@
 // Every access to global memory: copies, and the scalar unit's reads and writes.
+#include <unistd.h>
+
 #include "cores.h"
 
 namespace emu {
@@ -7,19 +9,34 @@ namespace {
 constexpr int64_t kMostBursts = 4095, kMostBurstBytes = (1 << 21) - 1;
 constexpr int64_t kSectorBytes = 128, kSharedLineBytes = 512;
 
+bool is_mapped(uintptr_t address) {
+    return msync(reinterpret_cast<void*>(address - address % getpagesize()), 1, MS_ASYNC) == 0;
+}
+
 // The tensor that these bytes are in, or -1 for a struct that a launcher handed over in place.
 int checked(const void* address, int64_t bytes, int64_t overhang, const char* verb, Call call) {
     const int number = machine->memory.near(address);
     if (number < 0) {
-        if (reinterpret_cast<uintptr_t>(address) >= uintptr_t{1} << 22) return number;
-        fail(Flaw::overrun, call.where, "%s %s a GlobalTensor that has no memory", call.name, verb);
+        const auto at = reinterpret_cast<uintptr_t>(address);
+        if (at < uintptr_t{1} << 22) {
+            fail(Flaw::overrun, call.where, "%s %s a GlobalTensor that has no memory", call.name,
+                 verb);
+        }
+        if (is_mapped(at)) return number;
+        fail(Flaw::overrun, call.where,
+             "%s %s far outside every tensor: an index may have the wrong dtype or fill", call.name,
+             verb);
     }
     const Tensor& tensor = machine->memory.tensors[number];
     const int64_t offset = static_cast<const uint8_t*>(address) - tensor.start;
-    if (offset < 0 || offset + bytes > tensor.size_bytes + overhang) {
+    const int64_t end = offset + bytes, size = tensor.size_bytes;
+    if (offset >= 0 && end <= size + overhang) return number;
+    if (offset < 0 || !overhang || end > ceil_div(size, kAllocationBytes) * kAllocationBytes) {
         fail(Flaw::overrun, call.where, "%s %s bytes %ld to %ld of %s, which has %ld", call.name,
-             verb, offset, offset + bytes, tensor.name.c_str(), tensor.size_bytes);
+             verb, offset, end, tensor.name.c_str(), size);
     }
+    hazard(call.where, "%s %s %ld bytes past the end of %s, which is safe unless that is a view",
+           call.name, verb, end - size, tensor.name.c_str());
     return number;
 }
 

@@ -19,7 +19,7 @@ struct Flag {
 
 struct Slot {
     Place place;
-    bool is_free = true;
+    bool is_free = true, is_queued = false;
     Flag filled{}, freed{};
 };
 
@@ -34,6 +34,8 @@ struct Block {
     std::array<Flag, kEvents> events{};
     std::vector<Slot> slots;
     int64_t pipe_buffers = 0, buffers_end = 0;
+    int64_t placed_end = 0;  // Of every buffer that it has had, in a TPipe or not.
+    int64_t strayed_begin = INT64_MAX, strayed_end = 0;  // Written outside a buffer.
     std::vector<uintptr_t> cached_lines;  // The scalar unit's data cache, direct-mapped.
     int64_t moved_bytes = 0;
     bool is_count_form = false;  // Of the vector instruction that comes next.

@@ -1,5 +1,6 @@
 """A call that breaks a rule names the user's line, the core and the amounts."""
 
+import numpy as np
 import pytest
 
 from operators.source.flaws import Flaw, Rejected
@@ -11,22 +12,22 @@ kernels = Kernels()
 QUEUE = "TQue<TPosition::VECIN, 1> q; pipe.InitBuffer(q, 2, 32);"
 WORDS = "auto w = b.ReinterpretCast<uint32_t>();"
 SIGNALS = "out.ReinterpretCast<int32_t>(), b.ReinterpretCast<int32_t>()"
+SPILL = f"{QUEUE} auto c = q.AllocTensor<float>();"
 BUFFER = "of the UB buffer from HERE, which"
 
 # `a` and `b` have 1024 bytes, and `in` and `out` 16384.
 FAULTS = {
     Flaw.OVERRUN: {
-        "Add(a, b, b[8], 256)": f"Add reads bytes 32 to 1056 {BUFFER} has 1024",
+        "Add(a, b, b[256], 8)": f"Add reads bytes 1024 to 1056 {BUFFER} has 1024",
         "Abs(a, b, 64, 2, {1, 1, 25, 8})": f"Abs writes bytes 0 to 1056 {BUFFER} has 1024",
-        "Abs(a, b, 9, 1, {1, 32, 8, 8})": f"Abs reads bytes 0 to 1028 {BUFFER} has 1024",
-        "a = a + b[8]": f"Add reads bytes 32 to 1056 {BUFFER} has 1024",
+        "Abs(a, b, 9, 1, {1, 8000, 8, 8})": f"Abs reads bytes 0 to 256004 {BUFFER} has 1024",
+        "a = a + b[256]": f"Add reads bytes 1024 to 2048 {BUFFER} has 1024",
         """using L = const LocalTensor<float>&; void (*f)(L, L, const int32_t&) = Exp;
-        f(a, b, 257)""": "Exp reads bytes 0 to 1028",
+        f(a, b, 257)""": "Exp writes bytes 0 to 1028",
         "a.GetValue(256)": f"GetValue reads bytes 1024 to 1028 {BUFFER} has 1024",
         "Brcb(a, b, 5, {})": f"Brcb writes bytes 0 to 1280 {BUFFER} has 1024",
-        "Tanh(a, b, 257)": f"Tanh reads bytes 0 to 1028 {BUFFER} has 1024",
+        "Tanh(a, b, 257)": f"Tanh writes bytes 0 to 1028 {BUFFER} has 1024",
         "WholeReduceSum(a, b, 64, 2, 256, 1, 8)": "WholeReduceSum writes bytes 0 to 1028",
-        "Sum(a, b, SumParams{5, 64, 60})": "Sum reads bytes 0 to 1280",
         f"{WORDS} Sort32(a, b, w, 5)": "Sort32 writes bytes 0 to 1280",
         f"{WORDS} Duplicate(w, 1u << 20, 8); Gather(a, a, w, 0, 8)": "Gather reads bytes 1048576",
         """uint64_t list[16]; for (int n = 0; n < 16; ++n) list[n] = a[8 * n].GetPhyAddr();
@@ -39,6 +40,15 @@ FAULTS = {
         "DataCopy(out[-8], a, 8)": "DataCopy writes bytes -32 to 0 of y, which has 16384",
         "InitOutput(out, 5000)": "InitOutput writes bytes 0 to 20000 of y",
         "out.SetValue(4096, 0)": "SetValue writes bytes 16384 to 16388 of y",
+        f"{SPILL} q.AllocTensor<float>(); Abs(c, a, 16)": f"Abs writes bytes 0 to 64 {BUFFER}",
+        f"{SPILL} Abs(c[8], a, 8); q.AllocTensor<float>(); Abs(a, c[8], 8)": (
+            f"Abs reads bytes 32 to 64 {BUFFER}"
+        ),
+        "DataCopy(a, in[1LL << 50], 8)": "DataCopy reads far outside every tensor",
+        "b.SetValue(300, 1); b.GetValue(301)": f"GetValue reads bytes 1204 to 1208 {BUFFER}",
+        "b.SetValue(300, 1); TBuf<> c; pipe.InitBuffer(c, 256); b.SetValue(300, 2)": (
+            f"SetValue writes bytes 1200 to 1204 {BUFFER} has 1024"
+        ),
         "DataCopy(a, GlobalTensor<float>(), 8)": "reads a GlobalTensor that has no memory",
     },
     Flaw.MISALIGNED: {
@@ -127,8 +137,60 @@ def test_blocks_cannot_wait_for_each_other_if_they_outnumber_the_cores(number):
         kernels.trace(number, cores=49)
 
 
+OVERREADS = {
+    "Add(a, b, b[8], 256)": "Add reads 32",
+    "Sum(a, b, SumParams{5, 64, 60})": "Sum reads 256",
+    "DataCopy(out, a, 272)": "DataCopy reads 64",
+}
+
+
+@pytest.mark.parametrize(
+    ("number", "words"), [(kernels.add(f"{SETTING} {c}"), words) for c, words in OVERREADS.items()]
+)
+def test_a_read_that_runs_on_past_its_buffer_is_only_a_hazard(number, words):
+    ((*_, message),) = kernels.trace(number)["hazards"]
+    assert message.startswith(f"{words} bytes past the end of the UB buffer from")
+
+
+STRAY = kernels.add(f"{SETTING} DataCopy(b[512], in, 8); out.SetValue(0, b.GetValue(513))")
+
+
+def test_a_write_above_all_buffers_is_only_a_hazard_and_can_be_read_back(tmp_path):
+    _, y, reply = kernels.run(STRAY, tmp_path, np.arange(8, dtype="f4"), np.zeros(8, "f4"))
+    ((*_, message),) = reply["hazards"]
+    assert (y[0], message.endswith("which has 1024, but reaches no buffer in use")) == (1, True)
+
+
+SPILLING = kernels.add(f"{SETTING} {SPILL} Abs(c[8], a, 8); Abs(a, c[8], 8)")
+
+
+def test_a_vector_call_may_borrow_a_free_buffer_of_a_queue():
+    ((*_, message),) = kernels.trace(SPILLING)["hazards"]
+    assert message.endswith("which has 32, but reaches no buffer in use")
+
+
+ROWS = kernels.add(f"""{SETTING} DataCopy(b, in, 256); SetMaskCount();
+    Copy(a, b, 104, 2, {{1, 0, 16, 1}}); SetMaskNorm(); DataCopy(out, a, 256)""")
+
+
+def test_a_counted_copy_has_that_count_in_each_repeat(tmp_path):
+    x = np.arange(256, dtype="f4")
+    _, y, _ = kernels.run(ROWS, tmp_path, x, x)
+    assert np.array_equal(y.reshape(2, 128)[:, :104], np.tile(x[:16].reshape(2, 8), 13))
+
+
 OVERHANG = kernels.add(f"{SETTING} DataCopy(out[4089], a, 8)")
 
 
 def test_the_last_copy_may_be_rounded_up_to_a_block():
     assert kernels.trace(OVERHANG)["tensors"][1]["stored_bytes"] == 28
+
+
+PADDED = kernels.add(f"{SETTING} DataCopy(a, in, 128); DataCopy(out, a, 128)")
+
+
+def test_a_copy_into_the_padding_of_an_allocation_is_only_a_hazard(tmp_path):
+    x = np.arange(100, dtype="f4")
+    _, y, reply = kernels.run(PADDED, tmp_path, x, 0 * x)
+    assert np.array_equal(y, x)
+    assert reply["hazards"][0][2].startswith("DataCopy reads 112 bytes past the end of x")

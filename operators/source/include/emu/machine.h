@@ -87,6 +87,7 @@ struct Queue {
     int16_t waiting[kMostBuffers] = {};  // Oldest first.
 };
 
+void note_queued(const Place&, Call);  // Unlike a TBuf, it holds nothing while it is free.
 Place alloc_tensor(Queue&, Call);
 void enqueue(Queue&, const Place&, Pipe from, Call);
 Place dequeue(Queue&, const Place* which, Pipe to, Call);  // Null for the oldest.
@@ -166,6 +167,8 @@ uint8_t* tensor(int number);       // In the kernel file's order. Null for an ab
 uint8_t* tensor_list(int number);  // A dynamic input or output, as ListTensorDesc reads it.
 uint8_t* system_workspace();
 uint8_t* tiling_data();
+void* parameter_block();  // The addresses that the framework hands over, then the tiling data.
+uint8_t* upload(const void* from, size_t bytes, const char* type);
 void* allocate_scratch(size_t bytes);
 void copy_from_host(void* to, const void* from, size_t bytes);
 void fill_from_host(void* to, int byte, size_t bytes);
