@@ -26,7 +26,7 @@ class Symbolic:
         raise NotImplementedError
 
 
-_NOT_PLAIN = np.ndarray, Symbolic
+_NOT_PLAIN: tuple[type[Any], ...] = np.ndarray, Symbolic
 
 
 def out_of_line(function: Callable[..., T]) -> Callable[..., T]:
@@ -68,7 +68,8 @@ def smaller(a: Amount, b: Amount) -> Amount:
 def bit_length(a: Amount) -> Amount:
     if isinstance(a, np.ndarray):
         return np.frexp(a)[1].astype(np.int64)
-    return (a if isinstance(a, Symbolic) else int(a)).bit_length()
+    number: Amount = a if isinstance(a, Symbolic) else int(a)
+    return number.bit_length()
 
 
 def cdiv(a: Amount, b: Amount) -> Amount:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from autotune import Selector, learn
 from autotune.core.problem import AnyTiling, Problem
 from autotune.exports.cpp import cpp_export
 from autotune.selection.family import Family
@@ -69,11 +70,13 @@ def check(selection: Selection, shapes: int = 100_000, seed: int = 0) -> Checked
                 hits += [probe] * bool(wanted and len(hits) < _BATCH)
         fast = Driver(Path(folder, "optimised"), header, [selection.family], OPTIMISED)
         call_us = fast.call_us(hits) if hits else 0
-    return Checked(shapes, selected, differing, call_us, header.count("\n"), fast.compile_s, trace_s)
+    return Checked(
+        shapes, selected, differing, call_us, header.count("\n"), fast.compile_s, trace_s
+    )
 
 
 def probes(family: Family, count: int, rng: np.random.Generator) -> Iterator[Probe]:
-    """Two thirds are in range. The rest have an axis at or past its ends, or something else amiss."""
+    """Two thirds are in range. The rest have an axis at or past its ends, or another fault."""
     for place in family.drawn(count, rng):
         axes, chip, kind = family.axes(place), family.chip, rng.random()
         if kind < 1 / 6:
@@ -121,7 +124,16 @@ class Driver:
         )
         (folder / "operators.inc").write_text("".join(listed))
         self._program, start = folder / "driver", time.perf_counter()
-        command = ["g++", *STRICT, *flags, "-I", str(folder), str(_DRIVER), "-o", str(self._program)]
+        command = [
+            "g++",
+            *STRICT,
+            *flags,
+            "-I",
+            str(folder),
+            str(_DRIVER),
+            "-o",
+            str(self._program),
+        ]
         subprocess.run(command, check=True)
         self.compile_s = time.perf_counter() - start
 
@@ -176,4 +188,43 @@ def _spoilt(name: str, value: Any, rank: int, rng: np.random.Generator) -> Any:
 
 
 def _one_of(options: Sequence[Any], rng: np.random.Generator) -> Any:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
+
+
+def families() -> list[Family]:
+    tokens = {"B": (1, 32), "S": (1, 8192)}
+    half: dict[str, Any] = {"dtype": "float16"}
+    return [
+        Family("transpose", tokens, shape="B,S,32,128", perm=(0, 2, 1, 3), **half),
+        Family("transpose", tokens, shape="B,32,S,128", perm=(0, 1, 3, 2), **half),
+        Family("cumsum", {"B": (1, 256), "V": (256, 262144)}, shape="B,V", axis=1, dtype="float32"),
+        Family(
+            "gather_elements", tokens, shape="B,S,768", index_shape="B,S//4,768", axis=1, **half
+        ),
+        Family("not_equal", tokens, shape="B,S,64", **half),
+        Family("jacobi_svd", {"M": (8, 256), "N": (256, 1024)}, shape="M,N"),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", nargs="*", help="of `learn`; by default it learns six families")
+    parser.add_argument("--shapes", type=int, default=100_000)
+    arguments = parser.parse_args()
+    learned = (learn(family, jobs=1) for family in families())
+    differ = False
+    for selector in map(Selector.load, arguments.folders) if arguments.folders else learned:
+        found = check(selector, arguments.shapes)
+        differ |= bool(found.differing)
+        print(
+            f"{selector.family}\n  {len(selector.recipes)} recipes; {len(found.differing)} of "
+            f"{found.shapes} shapes differ, {found.selected} get a tiling; "
+            f"{found.call_us:.2f} us a call; {found.lines} lines, traced in {found.trace_s:.1f} s "
+            f"and compiled in {found.compile_s:.1f} s",
+            flush=True,
+        )
+    raise SystemExit(differ)
+
+
+if __name__ == "__main__":
+    main()

@@ -144,7 +144,7 @@ def _family(selection: Selection) -> dict[str, Any]:
         "chip": {"cores": family.chip.cores, "ub_bytes": family.chip.ub_bytes},
         "keywords": family.example.keywords,
         "ranks": {keyword: len(formulas) for keyword, formulas in family.lengths.items()},
-        "functions": printed(traced(selection), _literal),
+        "functions": printed(traced(selection), _comment),
     }
 
 
@@ -206,6 +206,11 @@ def _is_zero(value: Any) -> bool:
 
 def _dtype(name: str) -> str:
     return "Dtype::k" + name.title().replace("_", "")
+
+
+def _comment(text: str) -> str:
+    """In quotes only if it needs them."""
+    return text if _literal(text)[1:-1] == text else _literal(text)
 
 
 def _literal(value: object) -> str:

@@ -31,6 +31,9 @@ class Algebra:
         match parts(a, Op.ADD):
             case inner, int(offset) if isinstance(b, int):
                 return self.add(inner, offset + b)
+        match parts(a, Op.WHERE):
+            case condition, int(x), int(y) if isinstance(b, int):
+                return self.where(condition, x + b, y + b)
         return self._fitted(Op.ADD, a, b)
 
     def sub(self, a: Value, b: Value) -> Value:
@@ -38,6 +41,9 @@ class Algebra:
             return self.add(a, -b)
         if a is b:
             return 0
+        match parts(b, Op.ADD):
+            case same, int(offset) if same is a:
+                return -offset
         if factors := parts(b, Op.MUL):
             for count, size in (factors, factors[::-1]):
                 is_whole_pieces = parts(count, Op.ADD) == (term(Op.CEIL_DIV, a, size), -1)
@@ -55,6 +61,9 @@ class Algebra:
         for flag, other in ((a, b), (b, a)):
             if isinstance(flag, Term) and flag.is_condition:
                 return self.where(flag, other, 0)
+        match parts(a, Op.WHERE):
+            case condition, int(x), int(y) if b == -1:
+                return self.where(condition, -x, -y)
         if b == -1 and (quotient := parts(a, Op.FLOOR_DIV)):  # as `cdiv` spells it
             return self._made(Op.CEIL_DIV, self.negative(quotient[0]), quotient[1])
         rest, factor = _factored(a)

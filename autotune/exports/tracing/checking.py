@@ -16,7 +16,7 @@ _SHAPES, _TILINGS = 3, 8
 
 
 def check_traceable(family: Family) -> None:
-    """Raises `TraceError` for Python that cannot be traced, in any template that suits the family."""
+    """Raises `TraceError` if a template that suits the family cannot be traced."""
     recipes = () if family.example.is_from_source else tuple(dict.fromkeys(_recipes(family)))
     traced(Selection(family, recipes, tuple(range(len(recipes)))))
 

@@ -1,6 +1,7 @@
 """Routines as C++ functions, with a named constant for each term that is shared or long."""
 
 import re
+import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import count
@@ -20,15 +21,15 @@ from autotune.exports.tracing.program import (
 from autotune.exports.tracing.terms import Op, Term, Value, negation
 from operators.structs import Struct
 
-_LONGEST_TERM, _LONGEST_LINE = 56, 116
+_LONGEST_OPERAND, _LONGEST_VALUE, _LONGEST_LINE = 48, 88, 116
 _RESERVED_WORDS = """
     alignas alignof and asm assert auto bitand bitor bool break call case catch char class compl
-    concept const consteval constexpr constinit continue data decltype default delete detail do double
-    else enum errno explicit export extern false float for friend goto if inline int linux long
-    mutable namespace new noexcept not nullptr operator or platform private protected public register
-    requires return short signed sizeof static stderr stdin stdout storage struct switch table
-    template this throw true try typedef typeid typename union unix unsigned using virtual void
-    volatile while xor
+    concept const consteval constexpr constinit continue data decltype default delete detail do
+    double else enum errno explicit export extern false float for friend goto if inline int linux
+    long mutable namespace new noexcept not nullptr operator or platform private protected public
+    register requires return short signed sizeof static stderr stdin stdout storage struct switch
+    table template this throw true try typedef typeid typename union unix unsigned using virtual
+    void volatile while xor
 """
 _NOUNS = {
     Op.ADD: "sum",
@@ -48,7 +49,7 @@ _NOUNS = {
 
 class Printed(NamedTuple):
     name: str
-    comment: str
+    comment: Sequence[str]
     parameters: Mapping[str, str]
     """The inputs that it reads, with their names in C++."""
     struct: type[Struct] | None
@@ -76,9 +77,13 @@ class _Printer:
         self, routine: Routine, callees: Mapping[Routine, Printed], quoted: Callable[[str], str]
     ) -> None:
         self._routine, self._callees, self._quoted = routine, callees, quoted
-        self._names = dict(routine.names)
-        for statement in statements(routine.body):
-            self._names = dict(self._given_names(statement)) | self._names
+        every = list(statements(routine.body))
+        fields = {s.value: _snake(s.target) for s in reversed(every) if isinstance(s, Write)}
+        calls = [s for s in every if isinstance(s, Attempt) and s.target == "storage"]
+        self._knobs = {value: name for s in calls for name, value in reversed(s.arguments)}
+        self._names: dict[object, str] = dict(
+            [*fields.items(), *routine.names.items(), *self._knobs.items()]
+        )
 
     def function(self, name: str) -> Printed:
         routine, body = self._routine, self._routine.body or ()
@@ -88,14 +93,15 @@ class _Printer:
             named[each] = self._new_name(each.name, named)
         parameters = {each.name: spelling for each, spelling in named.items()}
         lines = list(self._block(body, named, is_last=True))
-        return Printed(name, routine.comment, parameters, routine.struct, routine.is_part, lines)
+        comment = list(map(self._quoted, textwrap.wrap(routine.comment, _LONGEST_LINE - 8)))
+        return Printed(name, comment, parameters, routine.struct, routine.is_part, lines)
 
     def _block(self, body: Body, outer: Mapping[Term, str], *, is_last: bool) -> Iterator[str]:
         """The last block of a function returns."""
         named, uses = dict(outer), self._uses(body, outer)
         for number, statement in enumerate(body, 1):
             for value in self._values(statement):
-                yield from self._constants(value, named, uses)
+                yield from self._constants(value, named, uses, _LONGEST_VALUE)
             returns = is_last and number == len(body) and isinstance(statement, Attempt | Turn)
             yield from self._statement(statement, named, returns=returns)
             if returns:
@@ -126,30 +132,37 @@ class _Printer:
             case Attempt(routines, arguments, target):
                 given, calls = dict(arguments), []
                 for callee in map(self._callees.__getitem__, routines):
-                    passed = (text(given[name]) for name in callee.parameters)
+                    passed = (
+                        f"/*{spelling}*/ " * isinstance(given[name], int) + text(given[name])
+                        for name, spelling in callee.parameters.items()
+                    )
                     calls.append(f"{callee.name}({', '.join([*passed, target])})")
                 refused = " && ".join(f"!{call}" for call in calls)
                 yield (
                     f"return {' || '.join(calls)};" if returns else f"if ({refused}) return false;"
                 )
             case Turn(condition, then, otherwise):
-                yield f"if ({text(condition)}) {{"
-                yield from _indented(self._block(then or (), named, is_last=returns))
-                rest = list(self._block(otherwise or (), named, is_last=returns))
-                yield from ("} else {", *_indented(rest), "}") if rest else ("}",)
+                first, second = (
+                    list(self._block(side or (), named, is_last=returns))
+                    for side in (then, otherwise)
+                )
+                if returns and len(second) < len(first):  # the short side leaves early
+                    condition, first, second = negation(condition), second, first
+                yield from _if(text(condition), first, [] if returns else second)
+                yield from second * returns
 
     def _constants(
-        self, value: Value, named: dict[Term, str], uses: Counter[Term]
+        self, value: Value, named: dict[Term, str], uses: Counter[Term], longest: int
     ) -> Iterator[str]:
         """Declares those that a value needs and that are not in scope yet."""
         if isinstance(value, int) or value in named:
             return
         for operand in value.args:
-            yield from self._constants(operand, named, uses)
+            yield from self._constants(operand, named, uses, _LONGEST_OPERAND)
         text = spelt(value, named).text
-        is_axis = self._names.get(value, "").startswith("dim_")
+        is_knob = value in self._knobs
         is_shared = uses[value] > 1 and value.op is not Op.INPUT and not value.is_condition
-        if is_axis or is_shared or (len(text) > _LONGEST_TERM and value.op is not Op.NOT):
+        if is_knob or is_shared or (len(text) > longest and value.op is not Op.NOT):
             noun = "holds" if value.is_condition else _NOUNS.get(value.op, "bits")
             named[value] = self._new_name(self._names.get(value, noun), named)
             yield f"const {'bool' if value.is_condition else 'Int'} {named[value]} = {text};"
@@ -173,19 +186,21 @@ class _Printer:
         return [statement.condition]
 
     @staticmethod
-    def _given_names(statement: Statement) -> Iterator[tuple[Term, str]]:
-        match statement:
-            case Write(target, Term() as value):
-                yield value, re.sub("(?<=[a-z])(?=[A-Z])", "_", target.rpartition(".")[2]).lower()
-            case Attempt(arguments=arguments):
-                yield from ((value, name) for name, value in arguments if isinstance(value, Term))
-
-    @staticmethod
     def _new_name(wanted: str, named: Mapping[Term, str]) -> str:
         """It starts in lower case, as no function or type does."""
         stem = wanted.lstrip("_")
         return _unused(stem if re.fullmatch(r"[a-z]\w*", stem, re.A) else "value", named.values())
 
 
-def _indented(lines: Iterable[str]) -> Iterator[str]:
-    return (f"    {line}" for line in lines)
+def _snake(target: str) -> str:
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", target.rpartition(".")[2]).lower()
+
+
+def _if(condition: str, then: Sequence[str], otherwise: Sequence[str]) -> Iterator[str]:
+    if len(then) == 1 and then[0].startswith("return") and not otherwise:
+        yield f"if ({condition}) {then[0]}"
+        return
+    for opening, lines in ((f"if ({condition}) {{", then), ("} else {", otherwise)):
+        yield from [opening] * bool(lines)
+        yield from (f"    {line}" for line in lines)
+    yield "}"

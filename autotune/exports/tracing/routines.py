@@ -10,6 +10,7 @@ import struct
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from itertools import chain
+from string import ascii_uppercase
 from typing import Any
 
 from autotune.exports.tracing.exploring import explored
@@ -19,8 +20,9 @@ from autotune.exports.tracing.route import Route
 from autotune.exports.tracing.symbol import Deferred, plain_value
 from autotune.exports.tracing.terms import TraceError
 from autotune.selection.formula import Axes, value_of
-from autotune.selection.recipe import How, Recipe
+from autotune.selection.recipe import Recipe
 from autotune.selection.selector import Selection, leaf_at
+from autotune.selection.words import recipe_in_words
 from cost_models.arith import Amount
 from operators.case import MAX_ELEMENTS
 from operators.knobs import Kind, Knobs
@@ -86,9 +88,6 @@ class _Tracer:
                 is_same = lengths[length_name(keyword, position)] == value_of(formula, axes)
                 _require(route, is_same, f"it is not {formula}")
         family.case_at(axes)
-        for name, value in _as_inputs(axes).items():
-            if not isinstance(value := plain_value(value), int):
-                route.routine.names[value] = name
         numbers = dict.fromkeys(leaf_at(self._selection.tree, axes))
         self._attempt(route, list(map(self._recipe, numbers)), _as_inputs(axes))
 
@@ -148,12 +147,9 @@ class _Tracer:
 
     def _recipe(self, number: int) -> Routine:
         recipe = self._selection.recipes[number]
-        ways = (
-            f"{name} {way.amount}" if way.how is How.FIXED else f"{name} {way.how} {way.amount}"
-            for name, way in recipe.ways
-        )
-        comment = f"{recipe.template}: {', '.join(ways)}"
-        routine = Routine(f"Recipe{number}", comment, partial(self._cook, recipe))
+        letter = ascii_uppercase[number : number + 1] or number  # as the selector is shown
+        comment = recipe_in_words(self._selection, recipe)
+        routine = Routine(f"Recipe_{letter}", comment, partial(self._cook, recipe))
         return self._routines.setdefault(number, routine)
 
     def _template(self, template: AnyTemplate, fixed: Knobs) -> Routine:
