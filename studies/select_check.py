@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -94,11 +95,12 @@ def probes(family: Family, count: int, rng: np.random.Generator) -> Iterator[Pro
 
 
 def expected(selections: Iterable[Selection], probe: Probe) -> AnyTiling | None:
-    try:
-        problem = Problem(probe.family.operator, chip=probe.chip, **probe.keywords)
-    except CaseError:
-        return None
-    return next(filter(None, (selection.tiling(problem) for selection in selections)), None)
+    for selection in (each for each in selections if each.family.op == probe.family.op):
+        with suppress(CaseError):
+            problem = Problem(selection.family.operator, chip=probe.chip, **probe.keywords)
+            if tiling := selection.tiling(problem):
+                return tiling
+    return None
 
 
 def as_answer(tiling: AnyTiling | None) -> bytes:

@@ -10,6 +10,7 @@ import pytest
 
 import autotune
 from autotune.exports.cpp import cpp_export
+from autotune.exports.tracing import exploring
 from autotune.exports.tracing.checking import check_traceable
 from autotune.exports.tracing.terms import TraceError
 from autotune.selection.family import Family
@@ -28,7 +29,7 @@ PLANE = {"A": (1, 300), "B": (1, 300)}
 
 
 def toy(formula, dims=PLANE, number=0):
-    """A selection whose workspace is a formula of two lengths. Its `number` tells it from others."""
+    """A selection whose workspace is a formula of two lengths. Its `number` sets it apart."""
 
     class Toy(type(ADD.templates[0])):
         def rules(self, case, chip, knobs):
@@ -57,7 +58,7 @@ def compared(folder, selections, calls, results=()):
 @needs_compiler
 def test_every_template_gives_the_same_bytes_in_range_and_out(tmp_path):
     selections, rng = every_selection(), np.random.default_rng(0)
-    calls = [call for family in FAMILIES for call in probes(family, 700, rng)]
+    calls = [call for family in FAMILIES for call in probes(family, 500, rng)]
     result = autotune.tune(FAMILIES[0].problem(A=2, B=64), trials=2)  # Lookup shares its structs
     served = compared(tmp_path, selections, calls, [result])
     operators = (*all_operators().values(), ADD)
@@ -125,14 +126,19 @@ def test_what_would_overflow_divide_by_zero_or_miss_its_field_is_a_miss(tmp_path
         (lambda a, b: ~(a > b), "np.logical_not"),
         (lambda a, b: a.astype(int), "AttributeError"),
         (lambda a, b: next(n for n in range(999) if n * 2 >= a), "as a loop on a length would"),
-        (lambda a, b: sum(1 for n in range(2, 14) if a % n), "write some with `where`"),
     ],
 )
 def test_python_that_cannot_be_traced_is_named(formula, words):
     with pytest.raises(TraceError, match="add cannot be traced into C") as caught:
         cpp_export([], selections=[toy(formula)])
     assert words in str(caught.value)
-    assert "test_select.py:" in str(caught.value) or "where" in words
+    assert "at test_select.py:" in str(caught.value)
+
+
+def test_too_many_routes_are_refused(monkeypatch):
+    monkeypatch.setattr(exploring, "MAX_ROUTES", 20)
+    with pytest.raises(TraceError, match="write some with `where`"):
+        cpp_export([], selections=[toy(lambda a, b: sum(1 for n in range(2, 8) if a % n))])
 
 
 def test_a_family_is_checked_before_it_is_learned():

@@ -78,7 +78,7 @@ class Algebra:
         return self.maximum(a, self.negative(a))
 
     def floordiv(self, a: Value, b: Value) -> Value:
-        self._require(self.not_equal(b, 0), "a division by 0")
+        self._require(self.unequal(b, 0), "a division by 0")
         if isinstance(a, int) and isinstance(b, int):
             return a // b
         if b == 1 or a is b:
@@ -89,7 +89,7 @@ class Algebra:
         return self._made(Op.DIV if self._are_at_least(0, a, b) else Op.FLOOR_DIV, a, b)
 
     def mod(self, a: Value, b: Value) -> Value:
-        self._require(self.not_equal(b, 0), "a division by 0")
+        self._require(self.unequal(b, 0), "a division by 0")
         if isinstance(a, int) and isinstance(b, int):
             return a % b
         if a is b or (isinstance(b, int) and _factored(a)[1] % b == 0):
@@ -143,7 +143,7 @@ class Algebra:
     # Conditions
 
     def truth(self, a: Value) -> Value:
-        return a if isinstance(a, Term) and a.is_condition else self.not_equal(a, 0)
+        return a if isinstance(a, Term) and a.is_condition else self.unequal(a, 0)
 
     def falsity(self, a: Value) -> Value:
         return negation(self.truth(a))
@@ -167,7 +167,7 @@ class Algebra:
     def equal(self, a: Value, b: Value) -> Value:
         return 1 if a == b else self._made(Op.EQUAL, *((b, a) if isinstance(a, int) else (a, b)))
 
-    def not_equal(self, a: Value, b: Value) -> Value:
+    def unequal(self, a: Value, b: Value) -> Value:
         return negation(self.equal(a, b))
 
     def both(self, a: Value, b: Value) -> Value:

@@ -10,7 +10,7 @@ import numpy as np
 
 from autotune.exports.tracing.facts import DeadEnd
 from autotune.exports.tracing.program import Body, Routine, Turn
-from autotune.exports.tracing.route import Route
+from autotune.exports.tracing.route import TracedRoute
 from autotune.exports.tracing.symbol import Symbol
 from autotune.exports.tracing.terms import TraceError
 from cost_models import arith
@@ -29,7 +29,7 @@ def explored(routine: Routine) -> Body | None:
     def beyond(sides: Sequence[bool]) -> Body | None:
         if next(routes) > MAX_ROUTES:
             raise TraceError(f"its branches make over {MAX_ROUTES} routes: write some with `where`")
-        route = Route(routine, sides)
+        route = TracedRoute(routine, sides)
         body: Body | None = tuple(route.stretches[-1]) if _succeeds(route) else None
         for turn in reversed(range(len(sides), len(route.conditions))):
             otherwise = beyond([*route.sides[:turn], False])
@@ -39,7 +39,7 @@ def explored(routine: Routine) -> Body | None:
     return beyond([])
 
 
-def _succeeds(route: Route) -> bool:
+def _succeeds(route: TracedRoute) -> bool:
     inputs = {name: route.facts.settled(each) for name, each in route.inputs.items()}
     amounts = {n: v if isinstance(v, int) else Symbol(route, v) for n, v in inputs.items()}
     try:
@@ -60,7 +60,7 @@ def _place(error: Exception) -> str:
     return ""
 
 
-def _take_names(route: Route) -> None:
+def _take_names(route: TracedRoute) -> None:
     """A term is named after a variable that held it, or else the function that ended with it."""
     names = route.routine.names
     frames = [f for f in route.frames if Path(f.f_code.co_filename).parent != _NOT_THEIRS[0]]

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from autotune.exports.tracing.expressions import spelt
 from autotune.exports.tracing.program import (
-    Attempt,
     Body,
     Guard,
+    Invocation,
     Routine,
     Statement,
     Turn,
@@ -79,7 +79,7 @@ class _Printer:
         self._routine, self._callees, self._quoted = routine, callees, quoted
         every = list(statements(routine.body))
         fields = {s.value: _snake(s.target) for s in reversed(every) if isinstance(s, Write)}
-        calls = [s for s in every if isinstance(s, Attempt) and s.target == "storage"]
+        calls = [s for s in every if isinstance(s, Invocation) and s.target == "storage"]
         self._knobs = {value: name for s in calls for name, value in reversed(s.arguments)}
         self._names: dict[object, str] = dict(
             [*fields.items(), *routine.names.items(), *self._knobs.items()]
@@ -102,7 +102,7 @@ class _Printer:
         for number, statement in enumerate(body, 1):
             for value in self._values(statement):
                 yield from self._constants(value, named, uses, _LONGEST_VALUE)
-            returns = is_last and number == len(body) and isinstance(statement, Attempt | Turn)
+            returns = is_last and number == len(body) and isinstance(statement, Invocation | Turn)
             yield from self._statement(statement, named, returns=returns)
             if returns:
                 return
@@ -129,7 +129,7 @@ class _Printer:
                 yield f"if (!Put({target}, {text(value)})) return false;"
             case Write(target, Term() | int() as value, _):
                 yield f"{target} = {text(value)};"
-            case Attempt(routines, arguments, target):
+            case Invocation(routines, arguments, target):
                 given, calls = dict(arguments), []
                 for callee in map(self._callees.__getitem__, routines):
                     passed = (
@@ -180,7 +180,7 @@ class _Printer:
         match statement:
             case Write(value=value):
                 return value if isinstance(value, tuple) else [value]
-            case Attempt(routines, arguments):
+            case Invocation(routines, arguments):
                 taken = [self._callees[routine].parameters for routine in routines]
                 return [value for names in taken for name, value in arguments if name in names]
         return [statement.condition]

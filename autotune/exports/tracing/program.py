@@ -26,7 +26,7 @@ class Write:
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Invocation:
     """The routine fails unless one of these fills the target. Each is given what it takes."""
 
     routines: tuple["Routine", ...]
@@ -41,7 +41,7 @@ class Turn:
     otherwise: "Body | None"
 
 
-Statement: TypeAlias = Guard | Write | Attempt | Turn
+Statement: TypeAlias = Guard | Write | Invocation | Turn
 Body: TypeAlias = tuple[Statement, ...]
 
 
@@ -69,10 +69,10 @@ def tidied(body: Body | None) -> Body | None:
     kept: list[Statement] = []
     for statement in body or ():
         match statement:
-            case Attempt(routines, arguments, target):
+            case Invocation(routines, arguments, target):
                 if not (useful := _useful(routines)):
                     return None
-                kept.append(Attempt(useful, arguments, target))
+                kept.append(Invocation(useful, arguments, target))
             case Turn(condition, then, otherwise):
                 joined = _joined(condition, tidied(then), tidied(otherwise))
                 if joined is None:
@@ -97,7 +97,7 @@ def _can_fail(body: Body | None) -> bool:
     return any(
         isinstance(each, Guard)
         or (isinstance(each, Write) and each.is_checked)
-        or (isinstance(each, Attempt) and _can_fail(each.routines[-1].body))
+        or (isinstance(each, Invocation) and _can_fail(each.routines[-1].body))
         for each in statements(body)
     )
 
@@ -112,7 +112,7 @@ def _joined(condition: Value, then: Body | None, otherwise: Body | None) -> Body
         return then
     if then and then[:1] == otherwise[:1] and isinstance(then[0], Guard):
         return then[0], *(_joined(condition, then[1:], otherwise[1:]) or ())
-    shared = [each for each in then if isinstance(each, Write | Attempt) and each in otherwise]
+    shared = [each for each in then if isinstance(each, Write | Invocation) and each in otherwise]
     then, otherwise = (tuple(s for s in side if s not in shared) for side in (then, otherwise))
     if not then:
         condition, then, otherwise = negation(condition), otherwise, then
@@ -132,8 +132,8 @@ def callees_first(root: Routine) -> list[Routine]:
     found: dict[Routine, None] = {}
 
     def visit(routine: Routine) -> None:
-        attempts = (each for each in statements(routine.body) if isinstance(each, Attempt))
-        for callee in (callee for each in attempts for callee in each.routines):
+        calls = (each for each in statements(routine.body) if isinstance(each, Invocation))
+        for callee in (callee for each in calls for callee in each.routines):
             if callee not in found:
                 visit(callee)
         found[routine] = None

@@ -11,7 +11,7 @@ from autotune.exports.tracing.terms import Op, Term, TraceError, Value, term
 MAX_TURNS = 100
 
 
-class Route:
+class TracedRoute:
     """It takes the given sides first, and then each true one."""
 
     def __init__(self, routine: Routine, sides: Sequence[bool]) -> None:

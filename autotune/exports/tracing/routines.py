@@ -15,8 +15,8 @@ from typing import Any
 
 from autotune.exports.tracing.exploring import explored
 from autotune.exports.tracing.facts import ANY, DeadEnd, Interval
-from autotune.exports.tracing.program import Attempt, Routine, Write, callees_first, tidied
-from autotune.exports.tracing.route import Route
+from autotune.exports.tracing.program import Invocation, Routine, Write, callees_first, tidied
+from autotune.exports.tracing.route import TracedRoute
 from autotune.exports.tracing.symbol import Deferred, plain_value
 from autotune.exports.tracing.terms import TraceError
 from autotune.selection.formula import Axes, value_of
@@ -74,7 +74,7 @@ class _Tracer:
 
     # The Python of each kind of routine
 
-    def _choose(self, route: Route, lengths: Mapping[str, Amount]) -> None:
+    def _choose(self, route: TracedRoute, lengths: Mapping[str, Amount]) -> None:
         """A length may be any 64 bits, so it is only compared until it is known to be in range."""
         family, axes = self._family, {}
         for name, reading in family.readings.items():
@@ -89,9 +89,9 @@ class _Tracer:
                 _require(route, is_same, f"it is not {formula}")
         family.case_at(axes)
         numbers = dict.fromkeys(leaf_at(self._selection.tree, axes))
-        self._attempt(route, list(map(self._recipe, numbers)), _as_inputs(axes))
+        self._invoke(route, list(map(self._recipe, numbers)), _as_inputs(axes))
 
-    def _cook(self, recipe: Recipe, route: Route, inputs: Mapping[str, Amount]) -> None:
+    def _cook(self, recipe: Recipe, route: TracedRoute, inputs: Mapping[str, Amount]) -> None:
         family = self._family
         template = family.example.template(recipe.template)
         knobs = recipe.knobs(template, family.case_at(self._axes(inputs)), family.chip)
@@ -104,10 +104,10 @@ class _Tracer:
                 fixed[knob.name] = int(value)
             else:
                 given[knob.name] = value
-        self._attempt(route, [self._template(template, fixed)], given)
+        self._invoke(route, [self._template(template, fixed)], given)
 
     def _build(
-        self, template: AnyTemplate, fixed: Knobs, route: Route, inputs: Mapping[str, Amount]
+        self, template: AnyTemplate, fixed: Knobs, route: TracedRoute, inputs: Mapping[str, Amount]
     ) -> None:
         case, chip = self._family.case_at(self._axes(inputs)), self._family.chip
         knobs = {knob.name: {**inputs, **fixed}[knob.name] for knob in template.knobs}
@@ -120,20 +120,20 @@ class _Tracer:
         for name, kind in _LAUNCH.items():
             _write(route, f"storage.tiling.{name}", kind, getattr(tiling, name))
 
-    def _part(self, function: Callable[..., Any], route: Route, inputs: Knobs) -> None:
+    def _part(self, function: Callable[..., Any], route: TracedRoute, inputs: Knobs) -> None:
         self._fill(route, function(*inputs.values()))
 
-    def _fill(self, route: Route, fields: Struct) -> None:
+    def _fill(self, route: TracedRoute, fields: Struct) -> None:
         if route.routine.struct not in (None, type(fields)):
             raise TraceError(f"{route.routine.name} gives more than one type of struct")
         route.routine.struct = type(fields)
         self._write_struct(route, "data", fields)
 
-    def _write_struct(self, route: Route, target: str, fields: Struct | Deferred) -> None:
+    def _write_struct(self, route: TracedRoute, target: str, fields: Struct | Deferred) -> None:
         if isinstance(fields, Deferred):
             names = inspect.signature(fields.function).parameters
             given = dict(zip(names, fields.arguments, strict=True))
-            self._attempt(route, [self._out_of_line(fields.function)], given, target)
+            self._invoke(route, [self._out_of_line(fields.function)], given, target)
             return
         members = zip(dataclasses.fields(fields), fields.declaration(), strict=True)
         for field, (vendor_name, kind, length) in members:
@@ -163,8 +163,8 @@ class _Tracer:
         name, run = f"Fill_{function.__name__}", partial(self._part, function)
         return self._routines.setdefault(function, Routine(name, "", run, is_part=True))
 
-    def _attempt(
-        self, route: Route, routines: Sequence[Routine], given: Knobs, target: str = "storage"
+    def _invoke(
+        self, route: TracedRoute, routines: Sequence[Routine], given: Knobs, target: str = "storage"
     ) -> None:
         """A routine is traced for all that its callers may give it, and again if that grows."""
         arguments = {name: plain_value(amount) for name, amount in given.items()}
@@ -175,7 +175,7 @@ class _Tracer:
             widened = {name: ends | routine.inputs.get(name, ends) for name, ends in ranges.items()}
             if widened != routine.inputs:
                 routine.inputs, self._pending[routine] = widened, None
-        route.do(Attempt(tuple(routines), tuple(arguments.items()), target))
+        route.do(Invocation(tuple(routines), tuple(arguments.items()), target))
 
     def _axes(self, inputs: Mapping[str, Amount]) -> Axes:
         return {name: inputs[f"dim_{name}"] for name in self._family.dims}
@@ -186,11 +186,13 @@ def _as_inputs(axes: Axes) -> dict[str, Amount]:
     return {f"dim_{name}": value for name, value in axes.items()}
 
 
-def _require(route: Route, holds: Amount, reason: str) -> None:
+def _require(route: TracedRoute, holds: Amount, reason: str) -> None:
     route.require(route.algebra.truth(plain_value(holds)), reason)
 
 
-def _write(route: Route, target: str, kind: str, amount: Amount, length: int | None = None) -> None:
+def _write(
+    route: TracedRoute, target: str, kind: str, amount: Amount, length: int | None = None
+) -> None:
     """A struct starts as zeros, so those are left out."""
     values = list(map(plain_value, [amount] if length is None else amount))
     count = 2 ** (8 * struct.calcsize("<" + kind))

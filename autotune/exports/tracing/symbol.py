@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn, Self
 import numpy as np
 
 from autotune.exports.tracing.algebra import Algebra
-from autotune.exports.tracing.route import Route
+from autotune.exports.tracing.route import TracedRoute
 from autotune.exports.tracing.terms import Term, TraceError, Value
 from cost_models.arith import Amount, Symbolic, where
 
@@ -36,7 +36,7 @@ _UFUNCS: Mapping[np.ufunc, _Operation] = {
     np.greater: Algebra.greater,
     np.greater_equal: Algebra.at_least,
     np.equal: Algebra.equal,
-    np.not_equal: Algebra.not_equal,
+    np.not_equal: Algebra.unequal,
     np.logical_and: Algebra.both,
     np.logical_or: Algebra.one_of,
     np.logical_not: Algebra.falsity,
@@ -66,7 +66,7 @@ def _refused(problem: str) -> Callable[..., Any]:
 
 
 class Symbol(Symbolic):
-    def __init__(self, route: Route, term: Term) -> None:
+    def __init__(self, route: TracedRoute, term: Term) -> None:
         self.route, self.term = route, term
 
     __add__, __radd__ = _both_ways(Algebra.add)
@@ -81,7 +81,7 @@ class Symbol(Symbolic):
     __rshift__, __rrshift__ = _both_ways(Algebra.shift_right)
     __lt__, __gt__ = _both_ways(Algebra.less)
     __le__, __ge__ = _both_ways(Algebra.at_most)
-    __eq__, __ne__ = _forward(Algebra.equal), _forward(Algebra.not_equal)
+    __eq__, __ne__ = _forward(Algebra.equal), _forward(Algebra.unequal)
     __neg__, __abs__ = _forward(Algebra.negative), _forward(Algebra.absolute)
     bit_length = _forward(Algebra.bit_length)
 
