@@ -1,6 +1,5 @@
 """The compiled `Select` against the Python selector: the same bytes, its speed and its size."""
 
-import argparse
 import dataclasses
 import struct
 import subprocess
