@@ -96,7 +96,7 @@ def test_what_would_overflow_divide_by_zero_or_miss_its_field_is_a_miss(tmp_path
     wide = {"A": (1, HUGE), "int": (1, HUGE)}
     cases = {
         lambda a, b: a * a * a // b % 7: ((2**20, 1), (2**21, 1)),
-        lambda a, b: (b << 22) + (b << 22) >> a: ((3, 2**38), (3, 2**39)),
+        lambda a, b: (b << 30) + (b << 30) >> a: ((3, 2**30), (3, 2**31)),
         lambda a, b: a // (b - 5): ((9, 6), (9, 5)),
         lambda a, b: (1 << a - 2) % b: ((60, 7), (70, 7)),
         lambda a, b: b: ((2**32 - 1, 1), (2**32, 1)),
