@@ -1,5 +1,6 @@
 """The compiled `Select` against the Python selector: the same bytes, its speed and its size."""
 
+import argparse
 import dataclasses
 import struct
 import subprocess
@@ -22,6 +23,7 @@ from autotune.selection.selector import Selection
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from cost_models.tensors import ITEM_BYTES
+from studies.families import FAMILIES
 
 STRICT = ("-std=c++17", "-Wall", "-Wextra", "-Werror", "-pedantic")
 SANITIZED = ("-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
@@ -192,27 +194,15 @@ def _one_of(options: Sequence[Any], rng: np.random.Generator) -> Any:
     return options[int(rng.integers(len(options)))]
 
 
-def families() -> list[Family]:
-    tokens = {"B": (1, 32), "S": (1, 8192)}
-    half: dict[str, Any] = {"dtype": "float16"}
-    return [
-        Family("transpose", tokens, shape="B,S,32,128", perm=(0, 2, 1, 3), **half),
-        Family("transpose", tokens, shape="B,32,S,128", perm=(0, 1, 3, 2), **half),
-        Family("cumsum", {"B": (1, 256), "V": (256, 262144)}, shape="B,V", axis=1, dtype="float32"),
-        Family(
-            "gather_elements", tokens, shape="B,S,768", index_shape="B,S//4,768", axis=1, **half
-        ),
-        Family("not_equal", tokens, shape="B,S,64", **half),
-        Family("jacobi_svd", {"M": (8, 256), "N": (256, 1024)}, shape="M,N"),
-    ]
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="*", help="of `learn`; by default it learns six families")
+    parser.add_argument(
+        "folders", nargs="*", help="of `learn`; by default those of studies.families"
+    )
     parser.add_argument("--shapes", type=int, default=100_000)
     arguments = parser.parse_args()
-    learned = (learn(family, jobs=1) for family in families())
+    families = (family() for family in FAMILIES.values())
+    learned = (learn(family) for family in families if not family.example.is_from_source)
     differ = False
     for selector in map(Selector.load, arguments.folders) if arguments.folders else learned:
         found = check(selector, arguments.shapes)

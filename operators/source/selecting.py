@@ -34,12 +34,18 @@ def selectable(bench: Bench) -> set[str]:
     asked = bench.launching(bench.own_knobs).asked
     barred |= {question.knob for question in asked if _is_asked_once(sources, question)}
     live = (dial for dial in bench.lattice.dials if len(dial.values) > 1 and not dial.needs_builds)
-    return {dial.name for dial in live if all(map(_is_worked_out_each_call, followers([dial.name], known)))} - barred
+    return {
+        dial.name
+        for dial in live
+        if all(map(_is_worked_out_each_call, followers([dial.name], known)))
+    } - barred
 
 
 def _is_worked_out_each_call(follower: Definition) -> bool:
     is_plain = not re.search("constexpr|static", follower.lead)
-    return follower.keyword is None or (is_plain and bool(_parameters(follower.file, follower.start)))
+    return follower.keyword is None or (
+        is_plain and bool(_parameters(follower.file, follower.start))
+    )
 
 
 def _is_asked_once(sources: Sources, question: Question) -> bool:

@@ -61,7 +61,11 @@ class Axes:
 
     def reduced(self) -> "Axes":
         """Without axes of length 1, and with neighbours that stay neighbours merged."""
-        kept = [axis for axis, length in enumerate(self.shape) if length > 1]
+        # Merging comes first, so that tracing need not ask of a merged axis whether it is 1 long.
+        merged = self._merged(range(self.rank))
+        return merged._merged([axis for axis, length in enumerate(merged.shape) if length > 1])
+
+    def _merged(self, kept: Sequence[int]) -> "Axes":
         runs: list[list[int]] = []
         for axis in filter(kept.__contains__, self.perm):
             if runs and kept.index(axis) == kept.index(runs[-1][-1]) + 1:

@@ -66,9 +66,11 @@ class Algebra:
                 return self.where(condition, -x, -y)
         if b == -1 and (quotient := parts(a, Op.FLOOR_DIV)):  # as `cdiv` spells it
             return self._made(Op.CEIL_DIV, self.negative(quotient[0]), quotient[1])
-        rest, factor = _factored(a)
+        (rest, factor), (other, other_factor) = _factored(a), _factored(b)
         if isinstance(b, int) and factor != 1:
             return self.mul(rest, factor * b)
+        if (factor, other_factor) != (1, 1):  # numbers go last, where they can cancel
+            return self.mul(self.mul(rest, other), factor * other_factor)
         return self._fitted(Op.MUL, a, b)
 
     def negative(self, a: Value) -> Value:
@@ -81,9 +83,11 @@ class Algebra:
         self._require(self.unequal(b, 0), "a division by 0")
         if isinstance(a, int) and isinstance(b, int):
             return a // b
-        if b == 1 or a is b:
-            return a if b == 1 else 1
-        rest, factor = _factored(a)
+        if b == 1:
+            return a
+        (rest, factor), (other, other_factor) = _factored(a), _factored(b)
+        if rest is other:
+            return factor // other_factor
         if isinstance(b, int) and (common := math.gcd(factor, b)) > 1:
             return self.floordiv(self.mul(rest, factor // common), b // common)
         return self._made(Op.DIV if self._are_at_least(0, a, b) else Op.FLOOR_DIV, a, b)

@@ -20,7 +20,7 @@ MAX_ROUTES = 1000
 
 _NO_TILING = (DeadEnd, CaseError, TilingError, IndexError, ZeroDivisionError)
 _NOT_THEIRS = Path(__file__).parent, Path(np.__file__).parent, Path(arith.__file__)
-_VAGUE = ("of", "applied", "rules", "build", "at_most", "fits_ub", "__post_init__")
+_VAGUE = ("of", "applied", "rules", "build", "at_most", "fits_ub", "check_shape", "__post_init__")
 
 
 def explored(routine: Routine) -> Body | None:

@@ -75,7 +75,10 @@ class _Tracer:
     # The Python of each kind of routine
 
     def _choose(self, route: TracedRoute, lengths: Mapping[str, Amount]) -> None:
-        """A length may be any 64 bits, so it is only compared until it is known to be in range."""
+        """A length may be any 64 bits, so it is only compared until it is known to be in range.
+
+        Recipes see whether the case is valid. Here its branches would each repeat the tree.
+        """
         family, axes = self._family, {}
         for name, reading in family.readings.items():
             length = lengths[length_name(reading.keyword, reading.position)]
@@ -86,8 +89,7 @@ class _Tracer:
         for keyword, formulas in family.lengths.items():
             for position, formula in enumerate(formulas):
                 is_same = lengths[length_name(keyword, position)] == value_of(formula, axes)
-                _require(route, is_same, f"it is not {formula}")
-        family.case_at(axes)
+                _require(route, is_same, "")
         numbers = dict.fromkeys(leaf_at(self._selection.tree, axes))
         self._invoke(route, list(map(self._recipe, numbers)), _as_inputs(axes))
 
