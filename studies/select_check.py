@@ -1,17 +1,20 @@
 """The compiled `Select` against the Python selector: the same bytes, its speed and its size."""
 
+import argparse
 import dataclasses
 import struct
 import subprocess
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from autotune import Selector, learn
 from autotune.core.problem import AnyTiling, Problem
 from autotune.exports.cpp import cpp_export
 from autotune.selection.family import Family
@@ -20,6 +23,7 @@ from autotune.selection.selector import Selection
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from cost_models.tensors import ITEM_BYTES
+from studies.families import FAMILIES
 
 STRICT = ("-std=c++17", "-Wall", "-Wextra", "-Werror", "-pedantic")
 SANITIZED = ("-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
@@ -74,7 +78,7 @@ def check(selection: Selection, shapes: int = 100_000, seed: int = 0) -> Checked
 
 
 def probes(family: Family, count: int, rng: np.random.Generator) -> Iterator[Probe]:
-    """Two thirds are in range. The rest have an axis at or past its ends, or something else amiss."""
+    """Two thirds are in range. The rest have an axis at or past its ends, or another fault."""
     for place in family.drawn(count, rng):
         axes, chip, kind = family.axes(place), family.chip, rng.random()
         if kind < 1 / 6:
@@ -92,11 +96,12 @@ def probes(family: Family, count: int, rng: np.random.Generator) -> Iterator[Pro
 
 
 def expected(selections: Iterable[Selection], probe: Probe) -> AnyTiling | None:
-    try:
-        problem = Problem(probe.family.operator, chip=probe.chip, **probe.keywords)
-    except CaseError:
-        return None
-    return next(filter(None, (selection.tiling(problem) for selection in selections)), None)
+    for selection in (each for each in selections if each.family.op == probe.family.op):
+        with suppress(CaseError):
+            problem = Problem(selection.family.operator, chip=probe.chip, **probe.keywords)
+            if tiling := selection.tiling(problem):
+                return tiling
+    return None
 
 
 def as_answer(tiling: AnyTiling | None) -> bytes:
@@ -186,4 +191,31 @@ def _spoilt(name: str, value: Any, rank: int, rng: np.random.Generator) -> Any:
 
 
 def _one_of(options: Sequence[Any], rng: np.random.Generator) -> Any:
-    return options[rng.integers(len(options))]
+    return options[int(rng.integers(len(options)))]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "folders", nargs="*", help="of `learn`; by default those of studies.families"
+    )
+    parser.add_argument("--shapes", type=int, default=100_000)
+    arguments = parser.parse_args()
+    families = (family() for family in FAMILIES.values())
+    learned = (learn(family) for family in families if not family.example.is_from_source)
+    differ = False
+    for selector in map(Selector.load, arguments.folders) if arguments.folders else learned:
+        found = check(selector, arguments.shapes)
+        differ |= bool(found.differing)
+        print(
+            f"{selector.family}\n  {len(selector.recipes)} recipes; {len(found.differing)} of "
+            f"{found.shapes} shapes differ, {found.selected} get a tiling; "
+            f"{found.call_us:.2f} us a call; {found.lines} lines, traced in {found.trace_s:.1f} s "
+            f"and compiled in {found.compile_s:.1f} s",
+            flush=True,
+        )
+    raise SystemExit(differ)
+
+
+if __name__ == "__main__":
+    main()

@@ -31,6 +31,9 @@ class Algebra:
         match parts(a, Op.ADD):
             case inner, int(offset) if isinstance(b, int):
                 return self.add(inner, offset + b)
+        match parts(a, Op.WHERE):
+            case condition, int(x), int(y) if isinstance(b, int):
+                return self.where(condition, x + b, y + b)
         return self._fitted(Op.ADD, a, b)
 
     def sub(self, a: Value, b: Value) -> Value:
@@ -38,6 +41,9 @@ class Algebra:
             return self.add(a, -b)
         if a is b:
             return 0
+        match parts(b, Op.ADD):
+            case same, int(offset) if same is a:
+                return -offset
         if factors := parts(b, Op.MUL):
             for count, size in (factors, factors[::-1]):
                 is_whole_pieces = parts(count, Op.ADD) == (term(Op.CEIL_DIV, a, size), -1)
@@ -55,11 +61,16 @@ class Algebra:
         for flag, other in ((a, b), (b, a)):
             if isinstance(flag, Term) and flag.is_condition:
                 return self.where(flag, other, 0)
+        match parts(a, Op.WHERE):
+            case condition, int(x), int(y) if b == -1:
+                return self.where(condition, -x, -y)
         if b == -1 and (quotient := parts(a, Op.FLOOR_DIV)):  # as `cdiv` spells it
             return self._made(Op.CEIL_DIV, self.negative(quotient[0]), quotient[1])
-        rest, factor = _factored(a)
+        (rest, factor), (other, other_factor) = _factored(a), _factored(b)
         if isinstance(b, int) and factor != 1:
             return self.mul(rest, factor * b)
+        if (factor, other_factor) != (1, 1):  # numbers go last, where they can cancel
+            return self.mul(self.mul(rest, other), factor * other_factor)
         return self._fitted(Op.MUL, a, b)
 
     def negative(self, a: Value) -> Value:
@@ -69,18 +80,20 @@ class Algebra:
         return self.maximum(a, self.negative(a))
 
     def floordiv(self, a: Value, b: Value) -> Value:
-        self._require(self.not_equal(b, 0), "a division by 0")
+        self._require(self.unequal(b, 0), "a division by 0")
         if isinstance(a, int) and isinstance(b, int):
             return a // b
-        if b == 1 or a is b:
-            return a if b == 1 else 1
-        rest, factor = _factored(a)
+        if b == 1:
+            return a
+        (rest, factor), (other, other_factor) = _factored(a), _factored(b)
+        if rest is other:
+            return factor // other_factor
         if isinstance(b, int) and (common := math.gcd(factor, b)) > 1:
             return self.floordiv(self.mul(rest, factor // common), b // common)
         return self._made(Op.DIV if self._are_at_least(0, a, b) else Op.FLOOR_DIV, a, b)
 
     def mod(self, a: Value, b: Value) -> Value:
-        self._require(self.not_equal(b, 0), "a division by 0")
+        self._require(self.unequal(b, 0), "a division by 0")
         if isinstance(a, int) and isinstance(b, int):
             return a % b
         if a is b or (isinstance(b, int) and _factored(a)[1] % b == 0):
@@ -134,7 +147,7 @@ class Algebra:
     # Conditions
 
     def truth(self, a: Value) -> Value:
-        return a if isinstance(a, Term) and a.is_condition else self.not_equal(a, 0)
+        return a if isinstance(a, Term) and a.is_condition else self.unequal(a, 0)
 
     def falsity(self, a: Value) -> Value:
         return negation(self.truth(a))
@@ -158,7 +171,7 @@ class Algebra:
     def equal(self, a: Value, b: Value) -> Value:
         return 1 if a == b else self._made(Op.EQUAL, *((b, a) if isinstance(a, int) else (a, b)))
 
-    def not_equal(self, a: Value, b: Value) -> Value:
+    def unequal(self, a: Value, b: Value) -> Value:
         return negation(self.equal(a, b))
 
     def both(self, a: Value, b: Value) -> Value:
