@@ -19,7 +19,7 @@ from autotune.core.result import Depth, Failure, Findings, Result
 from autotune.core.settings import Settings
 from autotune.exports.formats import Format
 from autotune.selection.family import Family
-from autotune.selection.score import Score
+from autotune.selection.score import Scorecard
 from autotune.selection.selector import Selection
 from autotune.selection.words import in_words
 from autotune.store import selectors
@@ -173,7 +173,7 @@ def tune(problem: Problem | Cases, *first: Any, **options: Any) -> Result | Resu
 class Selector(Selection):
     """A rule that tiles a whole family of shapes, with its score on shapes that it has not seen."""
 
-    score: Score = field(default=Score(()), compare=False)
+    score: Scorecard = field(default=Scorecard(()), compare=False)
     patch: Mapping[str, str] | None = field(default=None, compare=False)
     survey: Survey | None = field(default=None, compare=False)
 

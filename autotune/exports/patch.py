@@ -6,7 +6,7 @@ from autotune.core.patch import Patch
 from autotune.core.result import Findings
 from autotune.core.spelling import microseconds
 from autotune.selection import words
-from autotune.selection.score import Score
+from autotune.selection.score import Scorecard
 from autotune.selection.selector import Selection, leaves
 from cost_models.errors import AutotuneError
 
@@ -23,7 +23,7 @@ def patch_export(results: Findings) -> str:
     )
 
 
-def selector_export(selection: Selection, score: Score, patch: Mapping[str, str] | None) -> str:
+def selector_export(selection: Selection, score: Scorecard, patch: Mapping[str, str] | None) -> str:
     if not selection.family.example.is_from_source:
         raise AutotuneError("a patch is for a kernel learned with --kernel: use --format cpp")
     if not patch:

@@ -61,6 +61,8 @@ class Learner:
     """A workload's launches of each shape."""
     step: Callable[[], object]
     """Is called as each step ends."""
+    held_out: set[Place] = field(default_factory=set)
+    """For the score. Nothing is learned from them."""
     seen: set[Place] = field(default_factory=set)
 
     def drawn(self, count: int) -> list[Place]:
@@ -72,8 +74,12 @@ class Learner:
                 np.array([*self.counts]), count // 2, p=weights / weights.sum()
             )
             places[: count // 2] = self._near(centres, 0.5)
-        self.seen.update(places)
-        return list(dict.fromkeys(places))
+        return self._allowed(places)
+
+    def _allowed(self, places: Sequence[Place]) -> list[Place]:
+        allowed = [place for place in dict.fromkeys(places) if place not in self.held_out]
+        self.seen.update(allowed)
+        return allowed
 
     def _near(self, centres: Array, octaves: float) -> list[Place]:
         least, most = np.array([*self.family.dims.values()]).T
@@ -83,7 +89,7 @@ class Learner:
     def _each(
         self, function: Callable[..., list[T]], *first: object, places: Sequence[Place]
     ) -> list[T]:
-        self.seen.update(places)
+        places = self._allowed(places)
         calls = [(*first, places[n::_CHUNKS]) for n in range(min(_CHUNKS, len(places)))]
         return [each for chunk in mapped(self.workers, function, calls) for each in chunk]
 

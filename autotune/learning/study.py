@@ -19,7 +19,7 @@ from autotune.learning.learner import FROM_SOURCE, USUAL, Learner, edges
 from autotune.learning.samples import probed
 from autotune.search.ranges import spreads
 from autotune.selection.family import Family, Place
-from autotune.selection.score import Score, Scored
+from autotune.selection.score import Scorecard, Scored
 from autotune.selection.selector import Selection
 from autotune.store.fingerprint import fingerprint
 from autotune.store.folder import Folder
@@ -31,6 +31,7 @@ from cost_models.errors import AutotuneError, CaseError, TilingError
 
 _MOST_DRAWS = 20
 """Times the shapes wanted: many of a family's may be no valid case."""
+_RARE = 0.005
 _STEPS_SHARE = 0.5
 
 
@@ -75,19 +76,15 @@ def learn_into(
         if not family.example.is_from_source:
             check_traceable(family)
         learner = Learner(family, workers, effort, np.random.default_rng([seed, 0]), counts, step)
+        scorer = replace(learner, rng=np.random.default_rng([seed, 1]), seen=set())
+        places = _valid(family, scorer.drawn, effort.scored)
+        # The shortest lengths have no neighbours to stand in for them, so learning must see them.
+        learner.held_out = {p for p in places if family.chance(p) < _RARE and p not in counts}
         training = tuned(_valid(family, learner.drawn, effort.tuned), 0)
         if not training.timed:
             raise CaseError(f"the family has no case that can be tuned: {_why(training)}")
         selection = learner.learned(training.timed)
-        scorer = Learner(family, workers, effort, np.random.default_rng([seed, 1]), counts, step)
-        unseen = _valid(family, scorer.drawn, effort.scored, learner.seen)
-        # A small family has been seen whole, and then every score is exact.
-        places = (
-            unseen
-            if 2 * len(unseen) >= effort.scored
-            else _valid(family, scorer.drawn, effort.scored)
-        )
-        learned = Learned(selection, key, tuple(places), is_unseen=places is unseen)
+        learned = Learned(selection, key, tuple(places), len(learner.seen.intersection(places)))
         if family.example.is_from_source and selection.recipes:
             learned = learned._replace(patch=_patch(selection, sorted(learner.seen)))
         if folder:
@@ -95,7 +92,7 @@ def learn_into(
     results = tuned(learned.places, total - effort.scored)
     if not learned.score:
         rows = mapped(workers, _scored, [(learned.selection, result) for result in results.timed])
-        learned = learned._replace(score=Score(tuple(rows), learned.is_unseen))
+        learned = learned._replace(score=Scorecard(tuple(rows), learned.seen))
         if folder:
             save(folder, learned)
     if learned.score and not learned.survey:
@@ -140,14 +137,12 @@ def _counts(family: Family, workload: Iterable[Entry]) -> Mapping[Place, int]:
     return counts
 
 
-def _valid(
-    family: Family, drawn: Callable[[int], list[Place]], wanted: int, but: Iterable[Place] = ()
-) -> list[Place]:
-    found, barred = dict[Place, None](), set(but)
+def _valid(family: Family, drawn: Callable[[int], list[Place]], wanted: int) -> list[Place]:
+    found: dict[Place, None] = {}
     for _ in range(_MOST_DRAWS):
         for place in drawn(wanted) if len(found) < wanted else ():
             with suppress(AutotuneError):
-                if place not in barred and family.case_at(family.axes(place)):
+                if family.case_at(family.axes(place)):
                     found[place] = None
     return sorted(list(found)[:wanted])
 

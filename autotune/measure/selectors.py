@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from autotune.measure.kit import KitCase, is_too_large
 from autotune.selection.family import Place
-from autotune.selection.score import Score, Scored
+from autotune.selection.score import Scorecard, Scored
 from autotune.selection.selector import Selection
 from autotune.store.measurements import Measurement
 from autotune.store.records import tiling_id
@@ -41,7 +41,7 @@ class TimedDuel(NamedTuple):
 
 def duels(learned: Learned) -> list[Duel]:
     """At the scored shapes and, for a recipe that serves none of them, at the surveyed ones."""
-    selection, score, survey = learned.selection, learned.score or Score(()), learned.survey
+    selection, score, survey = learned.selection, learned.score or Scorecard(()), learned.survey
     found = list(_duels(selection, (each for each in score.shapes if each.selected_us)))
     covered = {None, *(duel.recipe for duel in found)}
     others = (

@@ -72,6 +72,11 @@ def _check_from_source(problem: Problem, bench: Bench, tiling: AnyTiling, depth:
         )
     else:
         passed = f"passed against {'the repair' if bench.own.rejection else 'your tiling'}"
+    if bench.baseline and bench.baseline.trace:
+        tensors = bench.baseline.trace.tensors
+        given = {tensor.name for tensor in case.inputs}
+        if any(tensors[t.name].gaps for t in case.outputs if t.name not in given):
+            passed += ", where it writes,"
     if case == problem.case:
         return Check(Depth.WHOLE, f"{passed} on the whole case")
     return Check(Depth.STANDARD, f"{passed} on a smaller case: {describe(case)}")

@@ -113,7 +113,7 @@ class _Walker:
         self._flaws[rejection.flaw] += 1
         own, knobs = self._bench.own_knobs, self._limits.lattice.knobs(setting)
         changes = ", ".join(f"{n} {value}" for n, value in knobs.items() if value != own[n])
-        self._examples.setdefault(rejection.flaw, f"with {changes}, {rejection}")
+        self._examples.setdefault(rejection.flaw, f"with {changes or 'no change'}, {rejection}")
 
     def reject_wrong_leaders(self) -> bool:
         """Run the best for values until one passes or none could win. True if any failed."""

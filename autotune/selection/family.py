@@ -202,6 +202,12 @@ class Family:
         values = np.exp(rng.uniform(np.log(least), np.log(most + 1), (count, len(least))))
         return list(map(tuple, np.clip(values, least, most).astype(np.int64).tolist()))
 
+    def chance(self, place: Place) -> float:
+        """That one draw gives this shape."""
+        ends = self.dims.values()
+        octaves = (math.log((most + 1) / least) for least, most in ends)
+        return math.prod(math.log(1 + 1 / n) / all_ for n, all_ in zip(place, octaves, strict=True))
+
     def _probes(self) -> list[Place]:
         corners = itertools.product(*(reversed(ends) for ends in self.dims.values()))
         return [*corners, *self.drawn(_PROBES, np.random.default_rng(0))]

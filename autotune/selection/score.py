@@ -27,16 +27,16 @@ class Scored(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Score:
+class Scorecard:
     """Means are geometric, over shapes drawn as the family's were."""
 
     shapes: tuple[Scored, ...]
-    is_unseen: bool = True
-    """False for a family so small that learning saw nearly all of it."""
+    seen: int = 0
+    """So many of them are so often drawn, or so dear to a workload, that learning saw them too."""
 
     def __repr__(self) -> str:
         gain = f"predicted {self.speedup:.2f}x, keeps {self.kept:.0%}"
-        return f"<Score: serves {self.served:.0%}, {gain}>"
+        return f"<Scorecard: serves {self.served:.0%}, {gain}>"
 
     @property
     def served(self) -> float:

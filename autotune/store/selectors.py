@@ -11,7 +11,7 @@ from autotune.core.version import VERSION
 from autotune.selection.family import Family, Place
 from autotune.selection.formula import names_in
 from autotune.selection.recipe import How, Recipe, Way
-from autotune.selection.score import Score, Scored
+from autotune.selection.score import Scorecard, Scored
 from autotune.selection.selector import Fork, Selection, Tree
 from autotune.store import records
 from autotune.store.files import write_whole
@@ -42,8 +42,8 @@ class Learned(NamedTuple):
     """A digest of all that it was learned from."""
     places: tuple[Place, ...]
     """The shapes that score it."""
-    is_unseen: bool
-    score: Score | None = None
+    seen: int
+    score: Scorecard | None = None
     patch: Mapping[str, str] | None = None
     """For a kernel from source: the `diff` and its `folder`, or the `reason` for none."""
     survey: Survey | None = None
@@ -95,7 +95,7 @@ def selector_record(learned: Learned) -> Record:
         ],
         "tree": tree(selection.tree),
         "scored_on": learned.places,
-        "unseen": learned.is_unseen,
+        "seen": learned.seen,
         "score": learned.score and list(map(scored, learned.score.shapes)),
         "patch": learned.patch,
         "survey": learned.survey and survey_record(learned.survey),
@@ -131,7 +131,7 @@ def from_record(record: Mapping[str, Any], operators: Sequence[AnyOperator]) -> 
     score = (
         None
         if record["score"] is None
-        else Score(tuple(map(scored, record["score"])), record["unseen"])
+        else Scorecard(tuple(map(scored, record["score"])), record["seen"])
     )
     selection, places = (
         Selection(family, recipes, tree(record["tree"])),
@@ -139,7 +139,7 @@ def from_record(record: Mapping[str, Any], operators: Sequence[AnyOperator]) -> 
     )
     survey = stored_survey(record["survey"]) if record.get("survey") else None
     return Learned(
-        selection, record["key"], tuple(places), record["unseen"], score, record["patch"], survey
+        selection, record["key"], tuple(places), record["seen"], score, record["patch"], survey
     )
 
 

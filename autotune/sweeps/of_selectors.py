@@ -16,7 +16,7 @@ from autotune.search.judging import judge
 from autotune.search.tuning import search
 from autotune.selection.family import Family, Place
 from autotune.selection.formula import names_in
-from autotune.selection.score import Score, Scored
+from autotune.selection.score import Scorecard, Scored
 from autotune.selection.selector import Selection, cooked, leaf_at, leaves
 from autotune.sweeps.cliffs import Terrain, Today, find_cliffs, spaced
 from autotune.sweeps.survey import Plane, Spot, Survey, Transect
@@ -40,7 +40,7 @@ _CPU_SECONDS = 3.5
 _LEAST_SIDE = 5
 
 
-def survey_of(selection: Selection, score: Score, settings: Settings) -> Survey | None:
+def survey_of(selection: Selection, score: Scorecard, settings: Settings) -> Survey | None:
     """None if no shape was scored. `settings` are those that the scored shapes were tuned with."""
     if not score.shapes:
         return None
@@ -112,7 +112,7 @@ def _scored_spot(selection: Selection, shape: Scored) -> Spot:
     return Spot(shape.place, shape.baseline_us, chosen_us, chosen[0] if chosen else None)
 
 
-def _centre(family: Family, score: Score) -> Place:
+def _centre(family: Family, score: Scorecard) -> Place:
     """A scored shape in the upper half of the gains, and large enough to outlast its launch."""
     median = statistics.median(each.speedup for each in score.shapes)
     aim = [least ** (1 / 3) * most ** (2 / 3) for least, most in family.dims.values()]

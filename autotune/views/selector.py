@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from autotune.selection.score import Score
+from autotune.selection.score import Scorecard
 from autotune.selection.selector import Selection
 from autotune.selection.words import in_words
 
 _WORTH_SHIPPING = 1.03
 
 
-def selector_summary(selection: Selection, score: Score) -> str:
+def selector_summary(selection: Selection, score: Scorecard) -> str:
     blocks = [str(selection.family)], score_in_words(selection, score), in_words(selection)
     return "\n\n".join("\n".join(block) for block in blocks)
 
 
-def score_in_words(selection: Selection, score: Score) -> Iterator[str]:
+def score_in_words(selection: Selection, score: Scorecard) -> Iterator[str]:
     family, best = selection.family, f"{score.best_speedup:.2f}x"
-    kind = "unseen shapes" if score.is_unseen else "of its few shapes, which learning saw"
-    shapes = f"{len(score.shapes)} {kind}"
+    unseen = len(score.shapes) - score.seen
+    shapes = f"{unseen} unseen shapes" + f" and {score.seen} that learning saw" * bool(score.seen)
     if not selection.recipes:
         ending = ", but no rule gains it safely" * (score.best_speedup >= _WORTH_SHIPPING)
         yield f"Nothing to gain: on {shapes}, tuning each alone gives a predicted {best}{ending}."

@@ -14,7 +14,7 @@ from autotune.core.settings import Settings
 from autotune.learning.learner import Effort
 from autotune.measure.selectors import duels, sampled
 from autotune.selection.family import Family
-from autotune.selection.score import Score, Scored
+from autotune.selection.score import Scorecard, Scored
 from autotune.selection.selector import Selection
 from autotune.store import selectors
 from autotune.sweeps import of_selectors
@@ -77,7 +77,7 @@ def test_a_selector_without_a_survey_still_opens(study):
 def test_a_family_with_nothing_to_gain_has_its_cliffs(monkeypatch):
     monkeypatch.setattr(of_selectors, "_USUAL", SMALL._replace(tuned=0))
     family = Family("cumsum", {"B": (1, 256)}, shape="B,151936", axis=1, dtype="float32")
-    score = Score((Scored((9,), 200, 200, False),))
+    score = Scorecard((Scored((9,), 200, 200, False),))
     survey = of_selectors.survey_of(Selection(family), score, Settings(trials=2))
     assert list(cliffs_in_words(survey))[1].startswith("  B 63 -> 64: ")
     assert all(spot.chosen_us == spot.baseline_us for spot in survey.spots)
