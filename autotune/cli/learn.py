@@ -88,6 +88,6 @@ def _family(
     elif case.op or case.keywords:
         op, keywords = case.op_name, case.keywords
     else:
-        raise AutotuneError("give a family, as in --op cumsum --shape B,4096 --dim B=1..256")
+        raise AutotuneError("give a family, with --op and such as --shape B,4096 --dim B=1..256")
     given = {"chip": case.chip, "l2": case.l2 and plain(case.l2)}
     return Family(op, dims, **keywords | {name: value for name, value in given.items() if value})

@@ -152,7 +152,7 @@ class Grower:
         total = own.sum(axis=0)
         for feature, name in enumerate(self._features if len(rows) >= 2 * _LEAST_IN_A_LEAF else ()):
             order = np.argsort(values := self._values[rows, feature], kind="stable")
-            values, below = values[order], own[order].cumsum(axis=0)[:-1]
+            values, below = values[order], np.add.accumulate(own[order])[:-1]
             added = below.max(axis=1) + (total - below).max(axis=1) - total.max()
             added[values[:-1] == values[1:]] = 0
             added[: _LEAST_IN_A_LEAF - 1] = added[len(added) - _LEAST_IN_A_LEAF + 1 :] = 0

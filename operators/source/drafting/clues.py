@@ -19,7 +19,7 @@ _DTYPE_OF = {dtype.cpp: name for name, dtype in DTYPES.items()}
 _DTYPE_IN_NAME = ("bfloat16", "bf16|bfloat16"), ("float16", "fp?16|half"), ("float32", "fp?32")
 
 
-class Function(NamedTuple):
+class HostFunction(NamedTuple):
     name: str
     """With its namespaces."""
     parameters: list[tuple[str, str]]
@@ -30,7 +30,7 @@ def code_of(sources: Sources) -> str:
     return "\n".join(file.code for file in sources.kernel_files)
 
 
-def launcher(code: str, entry: EntryPoint) -> Function | None:
+def launcher(code: str, entry: EntryPoint) -> HostFunction | None:
     """The author's own function that launches the entry on addresses that it is given."""
     for function, body in _host_functions(code):
         if launch := re.search(rf"\b{entry.name}\s*(<[^;]*?>)?\s*<<<[^;]*?>>>([^;]*)", body):
@@ -40,7 +40,7 @@ def launcher(code: str, entry: EntryPoint) -> Function | None:
     return None
 
 
-def tiling_function(code: str, struct: str) -> Function | None:
+def tiling_function(code: str, struct: str) -> HostFunction | None:
     """The author's own function that fills the struct."""
     filled = re.compile(rf"(\w*::)*{struct.rpartition('::')[2]}\s*[&*]")
     for function, body in _host_functions(code):
@@ -49,14 +49,14 @@ def tiling_function(code: str, struct: str) -> Function | None:
     return None
 
 
-def _host_functions(code: str) -> Iterator[tuple[Function, str]]:
+def _host_functions(code: str) -> Iterator[tuple[HostFunction, str]]:
     for head in _HEAD.finditer(code):
         lead = re.split(r"[;{}]", code[max(head.start() - 200, 0) : head.start()])[-1]
         if head[1] != "main" and not re.search("__aicore__|__global__", lead):
             parameters = list(map(type_and_name, split(head[2])))
             name = _namespaces(code, head.start()) + head[1]
             body = code[head.end() : end_of(code, head.end() + 1, "}")]
-            yield Function(name, parameters, "template" in lead), body
+            yield HostFunction(name, parameters, "template" in lead), body
 
 
 def _namespaces(code: str, at: int) -> str:

@@ -61,7 +61,7 @@ class Statement:
             call = f"{entry.name}{self._template(entry)}<<<blocks, nullptr, nullptr>>>({arguments})"
         self.text = "\n".join([*self._shares(" ".join([*self._lines, call])), *self._lines, call])
 
-    def _call(self, function: clues.Function, **given: str) -> str:
+    def _call(self, function: clues.HostFunction, **given: str) -> str:
         listed = ", ".join(given.get(n) or self._argument(k, n) for k, n in function.parameters)
         return f"{function.name}{f'<{self._dtype}>' * function.is_template}({listed})"
 
