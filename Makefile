@@ -11,7 +11,7 @@ test: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	@$(BIN)/clang-format --dry-run --Werror $(CPP)
 	@command -v g++ >/dev/null || echo "No g++, so the tests of kernels from source skip: apt install g++"
 	$(BIN)/pytest -q -n auto
 

@@ -103,7 +103,7 @@ def _estimates_us(problem: Problem, recipes: Sequence[Recipe]) -> Array:
     tables: dict[tuple[object, ...], dict[int, list[int]]] = defaultdict(dict)
     for number, recipe in enumerate(recipes):
         template = templates[recipe.template]
-        with suppress(TilingError, IndexError):
+        with suppress(TilingError, ArithmeticError, IndexError):
             knobs = recipe.knobs(template, case, chip)
             if all(knob.least <= knobs[knob.name] <= MAX_ELEMENTS for knob in template.knobs):
                 alike = (int(knobs[k.name]) for k in template.knobs if not k.kind.is_amount)

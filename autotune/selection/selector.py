@@ -72,5 +72,5 @@ def cooked(recipe: Recipe, problem: Problem) -> AnyTiling | None:
         if problem.broken_rule(template, knobs) or first_broken(template.races(case, chip, knobs)):
             return None
         return template.tiling(case, chip, knobs)
-    except (TilingError, IndexError):  # an extent of an axis that this rank lacks
+    except (TilingError, ArithmeticError, IndexError):  # as of an axis that this rank lacks
         return None
