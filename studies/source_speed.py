@@ -79,7 +79,7 @@ def main(examples: Path) -> None:
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     for name in _DTYPES:
         print(f"{name}: {'; '.join(command_figures(examples, name))}", flush=True)
-    for events in (10**7, 10**8):
+    for events in (10**6, 10**7):
         print(long_trace(examples, events), flush=True)
     for name in _DTYPES:
         losses = (f"{regret(examples, name, shape):.2%}" for shape in _SMALL_SHAPES)

@@ -80,7 +80,10 @@ class _Walker:
 
     def follow(self, proposals: Iterator[Setting], count: int | None) -> None:
         most_settings = count * _MOST_SETTINGS_A_TRIAL if count else _MOST_SETTINGS
-        while len(self.trials) < (count or _MOST_TO_CONVERGE) and not is_hopeless(self._flaws):
+        events = self._baseline.tiling.struct.trace.events
+        while len(self.trials) < (count or _MOST_TO_CONVERGE) and not is_hopeless(
+            self._flaws, events
+        ):
             if len(self._runs) >= most_settings or (setting := next(proposals, None)) is None:
                 return
             try:

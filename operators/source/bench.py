@@ -112,7 +112,7 @@ class Bench:
                     return own, other
                 is_by_design &= self._shortfall(other) >= shortfall
                 flaws[other.rejection.flaw] += 1
-            if is_hopeless(flaws):
+            if is_hopeless(flaws, own.trace.events if own.trace else 0):
                 break
         # Where no setting writes more, the rest of the output is not meant to be written.
         kept = own._replace(rejection=None)

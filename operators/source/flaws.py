@@ -37,9 +37,17 @@ _MOST_COSTLY = {Flaw.ENDLESS: 3, Flaw.COMPILE_ERROR: 8, Flaw.WRONG_VALUES: 24, F
 """Each of these takes a time limit, a build or a value run to find."""
 
 
-def is_hopeless(flaws: Counter[Flaw]) -> bool:
+_FEWEST_REJECTED, _EVENTS_REJECTED = 16, 40_000_000
+"""Where each run is long, fewer are spent on settings that fail: a few seconds' worth."""
+
+
+def is_hopeless(flaws: Counter[Flaw], events_each: int = 0) -> bool:
     """Whether so many settings were rejected that a search should stop."""
-    is_costly = any(flaws[flaw] >= most for flaw, most in _MOST_COSTLY.items())
+    most = min(max(_EVENTS_REJECTED // (events_each + 1), _FEWEST_REJECTED), MAX_REJECTED)
+    # Buffers that do not fit, and hosts that refuse, end a run before it starts.
+    if flaws.total() - flaws[Flaw.UB_FULL] - flaws[Flaw.REFUSED] >= most:
+        return True
+    is_costly = any(flaws[flaw] >= cap for flaw, cap in _MOST_COSTLY.items())
     return is_costly or flaws.total() >= MAX_REJECTED
 
 

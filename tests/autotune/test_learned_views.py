@@ -105,4 +105,4 @@ def test_a_kits_times_give_the_selectors_measured_result(study, cli):
     assert "slower on 1 of the 3" in run.out
     assert cli("report", study).status == 0
     page = (study / "report.html").read_text()
-    assert "1.82x" in page and "Largest predicted cliffs" in page and "Predicted, on 10" in page
+    assert "1.82x" in page and "Largest predicted cliffs" in page and "unseen shapes" in page
