@@ -116,7 +116,12 @@ def tune_into(
 
 
 def tune_all(
-    entries: Sequence[Entry], settings: Settings, workers: Workers, measure: Measure | None = None
+    entries: Sequence[Entry],
+    settings: Settings,
+    workers: Workers,
+    measure: Measure | None = None,
+    *,
+    with_patches: bool = True,
 ) -> Findings:
     """The same with no folder."""
     problems = {number: entry.problem for number, entry in enumerate(entries) if entry.problem}
@@ -131,7 +136,7 @@ def tune_all(
         return replace(result, name=entry.name, count=entry.launches, swept=entry.swept)
 
     findings = Findings.of(found(*numbered) for numbered in enumerate(entries))
-    return replace(findings, patches=_patches(findings, workers))
+    return replace(findings, patches=_patches(findings, workers) if with_patches else ())
 
 
 def mapped(

@@ -18,7 +18,7 @@ from autotune import Kernel, Problem, TilingError, tune
 
 _DTYPES = {"scaled_add": "float16", "row_norm": "float16", "center": "float32"}
 _SHAPES = {"first": "4096x4096", "second": "2048x8192", "ten times": "40960x4096"}
-_SMALL_SHAPES = (96, 1024), (1000, 333), (8192, 256), (512, 4096)
+_SMALL_SHAPES = (96, 1024), (1000, 384), (8192, 256), (512, 4096)
 _MOST_VALUES = 16
 
 

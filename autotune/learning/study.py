@@ -56,7 +56,7 @@ def learn_into(
     def tuned(places: Sequence[Place], before: int) -> Findings:
         entries = [_entry(family, place) for place in places]
         if not folder:
-            return tune_all(entries, settings, workers)
+            return tune_all(entries, settings, workers, with_patches=False)
         tune_into(
             folder,
             entries,
