@@ -107,3 +107,10 @@ def test_a_chip_file():
         40,
         pytest.approx(1.5e6 / 1800),
     )
+
+
+def test_the_first_stored_study_of_a_kernel_from_source_still_opens(cli):
+    stored = Path(__file__).parent / "data/source_study_1.json"
+    assert "MOST_ROWS 1 -> " in cli("explain", stored).out
+    assert "+constexpr uint32_t MOST_ROWS" in cli("export", stored, "--format", "patch").out
+    assert cli("report", stored, "-o", "report.html").status == 0
