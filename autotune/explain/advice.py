@@ -19,7 +19,7 @@ from cost_models.cost import launch_cycles
 from cost_models.emulator.timing import time_run
 from cost_models.emulator.trace import Pipe
 from operators.source.citing import Citations
-from operators.source.traces import Traced, as_run
+from operators.source.traces import Traced, as_run, operand_addresses, operand_count
 
 MOST_ADVICE = 8
 
@@ -56,7 +56,7 @@ class _Recorded(NamedTuple):
 
     @property
     def operands(self) -> int:
-        return self.b >> 48 & 0b11
+        return operand_count(self.b)
 
 
 def advice(problem: Problem, side: Anatomy, cited: Citations, bound_us: float) -> list[Advice]:
@@ -171,7 +171,7 @@ class _Review:
     def _clashing(self, step: _Recorded) -> tuple[int, int] | None:
         """Which two operands, at the placement that is most common."""
         placement, _ = max(step.placements, key=lambda each: each[1])
-        output, *inputs = addresses_of(placement, step.operands) or [0]
+        output, *inputs = operand_addresses(placement, step.operands) or [0]
         if len(inputs) == 2 and banks.sources_collide(*inputs):
             return 1, 2
         overlapping = (
@@ -234,8 +234,3 @@ def _grain(copy: _Recorded) -> int:
 
 def _nothing(step: _Recorded) -> _Recorded:
     return step._replace(kind="wait", subject=-1)
-
-
-def addresses_of(placement: int, operands: int) -> list[int]:
-    banks_of = (divmod(placement >> 8 * n & 0xFF, 16) for n in range(operands))
-    return [bank * 2**16 + group * 32 + n * 512 for n, (bank, group) in enumerate(banks_of)]

@@ -9,6 +9,7 @@ from autotune.selection import words
 from autotune.selection.score import Scorecard
 from autotune.selection.selector import Selection, leaves
 from cost_models.errors import AutotuneError
+from operators.source.declaration import CHIP_KNOBS
 
 _MOST_NAMED = 3
 _NOISE = 1.03
@@ -59,7 +60,7 @@ def in_words(patch: Patch) -> Iterator[str]:
         return
     before_us, after_us = patch.total_us
     changes = (
-        f"at most {value} {name}" if name in ("cores", "ub_bytes") else f"{name} = {value}"
+        f"at most {value} {name}" if name in CHIP_KNOBS else f"{name} = {value}"
         for name, value in patch.knobs.items()
     )
     cases = f"{len(patch.outcomes)} cases, weighted by count" if patch.outcomes[1:] else "1 case"

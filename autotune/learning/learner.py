@@ -102,9 +102,7 @@ class Learner:
     def learned(self, tuned: Sequence[Result]) -> Selection:
         family, effort = self.family, self.effort
         heaviest = sorted(self.counts, key=lambda place: -self.counts[place])
-        places = list(
-            dict.fromkeys([*heaviest[: effort.for_recipes // 2], *self.drawn(effort.for_recipes)])
-        )
+        places = [*heaviest[: effort.for_recipes // 2], *self.drawn(effort.for_recipes)]
         kept: Leaf = ()
         if family.example.is_from_source:
             family = family.hasty()
@@ -120,11 +118,7 @@ class Learner:
         self.step()
         if not recipes:
             return Selection(self.family)
-        places = list(
-            dict.fromkeys(
-                [*heaviest[: effort.for_tree], *self._corners(), *self.drawn(effort.for_tree)]
-            )
-        )
+        places = [*heaviest[: effort.for_tree], *self._corners(), *self.drawn(effort.for_tree)]
         known = self._each(samples.emulated, family, recipes, places=places)
         self.step()
         if not _is_worth_a_rule(known, self._weights(known)):
@@ -157,9 +151,7 @@ class Learner:
             if growth == self.effort.regrowths or not wrong:
                 break
             wrong += self._near(np.array(wrong), 0.1)
-            known += self._each(
-                samples.emulated, family, recipes, places=list(dict.fromkeys(wrong))
-            )
+            known += self._each(samples.emulated, family, recipes, places=wrong)
         probes += [_as_probe(selection, each) for each in known]
         for carving in range(1 + self.effort.carvings):
             losses = [
@@ -183,14 +175,14 @@ class Learner:
         """At random, at round lengths, and around what has lost before."""
         count = self.effort.probes
         around = self._near(self.rng.choice(np.array(losses), count // 4), 0.25) if losses else []
-        places = list(dict.fromkeys([*self.drawn(count), *self._corners(), *around]))
+        places = [*self.drawn(count), *self._corners(), *around]
         return self._each(samples.probed, selection, places=places)
 
     def _checked(self, selection: Selection, probes: Sequence[Sample], kept: Leaf) -> Selection:
         """A leaf whose values are wrong beside any of its edges is given up."""
         whole = replace(selection, family=self.family)
         served = [each.place for each in probes if not math.isnan(each.gains[0])]
-        failed = self._each(_failing, whole, places=list(dict.fromkeys(edges(whole, served))))
+        failed = self._each(_failing, whole, places=list(edges(whole, served)))
         bad = {leaf_at(whole.tree, self.family.axes(place)) for place in failed}
         is_kept_unsound = bool(kept) and (
             kept in bad

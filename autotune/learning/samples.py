@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,12 @@ from autotune.core.problem import AnyTiling, Problem
 from autotune.selection.family import Family, Place
 from autotune.selection.recipe import Recipe
 from autotune.selection.selector import Selection, cooked, leaf_at
+from autotune.sweeps.cliffs import is_repair
 from cost_models.errors import AutotuneError, KernelFault, TilingError
 from cost_models.tensors import Array
 from operators.case import MAX_ELEMENTS
 from operators.knobs import select
+from operators.space import is_legal, is_race_free
 
 
 class Sample(NamedTuple):
@@ -34,11 +37,7 @@ def _today(family: Family, place: Place) -> tuple[Problem, AnyTiling, bool] | No
         baseline = problem.baseline()
     except AutotuneError:
         return None
-    try:
-        is_faulty = baseline != problem.heuristic()
-    except AutotuneError:
-        is_faulty = True
-    return (problem, baseline, is_faulty) if baseline else None
+    return (problem, baseline, is_repair(problem, baseline)) if baseline else None
 
 
 def emulated(family: Family, recipes: Sequence[Recipe], places: Sequence[Place]) -> list[Sample]:
@@ -75,14 +74,9 @@ def _gain(problem: Problem, baseline: AnyTiling, tiling: AnyTiling | None) -> fl
         return -math.inf
 
 
-_last: dict[tuple[Problem, AnyTiling], float] = {}
-
-
+@lru_cache(maxsize=1)
 def _time_us(problem: Problem, baseline: AnyTiling) -> float:
-    if (problem, baseline) not in _last:
-        _last.clear()
-        _last[problem, baseline] = problem.emulate(baseline).time_us
-    return _last[problem, baseline]
+    return problem.emulate(baseline).time_us
 
 
 def estimated(family: Family, recipes: Sequence[Recipe], places: Sequence[Place]) -> list[Sample]:
@@ -118,11 +112,7 @@ def _estimates_us(problem: Problem, recipes: Sequence[Recipe]) -> Array:
             knob.name: column if knob.kind.is_amount else int(column[0])
             for knob, column in zip(template.knobs, values.T, strict=True)
         }
-        is_legal = np.ones(len(numbers), bool)
-        for rules in (template.rules, template.races):
-            for rule in rules(case, chip, table) if is_legal.any() else ():
-                if not (is_legal := is_legal & rule.holds).any():
-                    break
-        if is_legal.any():
-            times_us[numbers[is_legal]] = problem.price_us(template, select(table, is_legal))
+        usable = np.ones(len(numbers), bool) & is_legal(case, chip, template, table)
+        if usable.any() and (usable := usable & is_race_free(case, chip, template, table)).any():
+            times_us[numbers[usable]] = problem.price_us(template, select(table, usable))
     return times_us

@@ -113,7 +113,7 @@ def _patch(selection: Selection, seen: Sequence[Place]) -> dict[str, str]:
 
 
 def _entry(family: Family, place: Place) -> Entry:
-    swept = Swept(family.op, dict(zip(family.dims, place, strict=True)), {})
+    swept = Swept(family.op, family.axes(place), {})
     return Entry(_name(family, place), 1, family.problem_at(place), swept=swept)
 
 

@@ -14,6 +14,7 @@ from autotune.core.trial import Basis
 from autotune.search.judging import LEAST_GAIN, NEAR_BEST
 from cost_models.errors import TilingError
 from operators.source import patches
+from operators.source.declaration import CHIP_KNOBS
 from operators.source.kernel import Kernel
 from operators.source.launches import Question
 
@@ -149,9 +150,7 @@ def _in_turn(*sources: Iterable[Changes]) -> Iterator[Changes]:
 def _knobs(problem: Problem, changes: Changes) -> dict[str, int]:
     assert problem.bench
     own = problem.bench.own_knobs
-    capped = {
-        name: min(value, own[name]) for name, value in changes if name in ("cores", "ub_bytes")
-    }
+    capped = {name: min(value, own[name]) for name, value in changes if name in CHIP_KNOBS}
     return {**own, **dict(changes), **capped}
 
 

@@ -76,7 +76,7 @@ class Family:
         self.readings  # noqa: B018  # it refuses an axis that no call gives away
         refusal = None
         for place in self._probes():
-            keywords = {**case, **self._lengths_at(dict(zip(ranges, place, strict=True)))}
+            keywords = {**case, **self._lengths_at(self.axes(place))}
             try:
                 read_case(operator.name, operator.case_type, keywords)
             except CaseError as error:
@@ -193,7 +193,9 @@ class Family:
             least <= n <= most for n, (least, most) in zip(place, self.dims.values(), strict=True)
         ):
             with suppress(CaseError):
-                return place if vars_of(self.case_at(self.axes(place))) == given else None
+                return (
+                    place if dataclasses.asdict(self.case_at(self.axes(place))) == given else None
+                )
         return None
 
     def drawn(self, count: int, rng: np.random.Generator) -> list[Place]:
@@ -211,10 +213,6 @@ class Family:
     def _probes(self) -> list[Place]:
         corners = itertools.product(*(reversed(ends) for ends in self.dims.values()))
         return [*corners, *self.drawn(_PROBES, np.random.default_rng(0))]
-
-
-def vars_of(case: Case) -> dict[str, Any]:
-    return {field.name: getattr(case, field.name) for field in dataclasses.fields(case)}
 
 
 def _range(name: str, given: Any) -> tuple[int, int]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from autotune.core.problem import AnyTiling, Problem
-from autotune.selection.family import Family
+from autotune.selection.family import Family, Place
 from autotune.selection.formula import Axes, value_of
 from autotune.selection.recipe import Recipe
 from cost_models.errors import TilingError
@@ -46,8 +46,15 @@ class Selection:
         """None to keep today's: outside the family, and where no recipe is sure to do as well."""
         if (place := self.family.place_of(problem)) is None:
             return None
-        leaf = leaf_at(self.tree, self.family.axes(place))
-        return next(filter(None, (cooked(self.recipes[n], problem) for n in leaf)), None)
+        serving = self.serving(place, problem)
+        return serving[1] if serving else None
+
+    def serving(self, place: Place, problem: Problem) -> tuple[int, AnyTiling] | None:
+        """The number of the recipe that serves a shape of the family, and its tiling."""
+        for number in leaf_at(self.tree, self.family.axes(place)):
+            if tiling := cooked(self.recipes[number], problem):
+                return number, tiling
+        return None
 
 
 def leaf_at(tree: Tree, axes: Axes) -> Leaf:

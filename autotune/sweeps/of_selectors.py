@@ -17,7 +17,7 @@ from autotune.search.tuning import search
 from autotune.selection.family import Family, Place
 from autotune.selection.formula import names_in
 from autotune.selection.score import Scorecard, Scored
-from autotune.selection.selector import Selection, cooked, leaf_at, leaves
+from autotune.selection.selector import Selection, leaves
 from autotune.sweeps.cliffs import Terrain, Today, find_cliffs, spaced
 from autotune.sweeps.survey import Plane, Spot, Survey, Transect
 from cost_models.errors import AutotuneError
@@ -90,10 +90,8 @@ def survey_of(selection: Selection, score: Scorecard, settings: Settings) -> Sur
 
 def served(selection: Selection, place: Place, problem: Problem) -> tuple[str, AnyTiling] | None:
     """The letter of the recipe that serves a shape, and its tiling."""
-    for number in leaf_at(selection.tree, selection.family.axes(place)):
-        if tiling := cooked(selection.recipes[number], problem):
-            return ascii_uppercase[number], tiling
-    return None
+    serving = selection.serving(place, problem)
+    return (ascii_uppercase[serving[0]], serving[1]) if serving else None
 
 
 def _spot(selection: Selection, today: Today) -> Spot:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -63,6 +64,7 @@ def type_and_name(parameter: str) -> tuple[str, str]:
     return (match[1], match[2]) if match[1] else (match[2], "")
 
 
+@lru_cache(maxsize=16)
 def framework_entry(sources: Sources) -> EntryPoint:
     """The function that the framework would launch."""
     declaration, found = sources.declaration, entry_points(sources.kernel_files)

@@ -9,6 +9,7 @@ from cost_models.errors import TilingError
 from operators.source import patches, programs
 from operators.source.bench import Bench
 from operators.source.constants import Definition, all_definitions, followers
+from operators.source.declaration import CHIP_KNOBS
 from operators.source.launches import Question
 from operators.source.sources import Sources
 from operators.source.texts import Edit, SourceFile, opening_of
@@ -66,7 +67,7 @@ def _parameters(file: SourceFile, at: int) -> str:
 
 def member(knob: str) -> str:
     """Of the header's struct. A macro would replace a member of its own name."""
-    return knob if knob in ("cores", "ub_bytes") else knob.lower() + "_" * knob.islower()
+    return knob if knob in CHIP_KNOBS else knob.lower() + "_" * knob.islower()
 
 
 def in_host(

@@ -116,11 +116,9 @@ def as_run(trace: Traced, chip: Chip, warm: bool) -> Run:
     recording, names = Recording(), list(trace.tensors)
     numbers = {BARRIER: BARRIER}
     for node, *step in trace.steps:
-        numbers[node] = recording.number(_step(chip, trace, names, *step))
-    bodies: dict[int, Trace] = {}
+        numbers[node] = recording.number(_step(chip, names, *step))
     for node, turns, body in trace.loops:  # a loop is numbered after all that it holds
-        bodies[node] = tuple([numbers[each] for each in body])
-        numbers[node] = recording.number(Repeat(turns, bodies[node]))
+        numbers[node] = recording.number(Repeat(turns, tuple([numbers[each] for each in body])))
     recording.buffers.update(dict.fromkeys(Buffer(*each) for each in trace.buffers))
     traces = [(numbers[node],) for node in trace.cores]
     return Run(traces, recording, _footprint(trace, warm), len(traces))
@@ -137,7 +135,6 @@ def _footprint(trace: Traced, warm: bool) -> Footprint:
 
 def _step(
     chip: Chip,
-    trace: Traced,
     tensors: Sequence[str],
     place: str,
     kind: str,
@@ -185,15 +182,23 @@ def _waiting(pipe: Pipe, awaited: int) -> Ops:
 def _instruction(
     chip: Chip, name: str, item_bytes: int, repeats: int, strides: int, placement: int
 ) -> Ops:
-    operands = range(strides >> _OPERANDS_BIT & 0b11)
-    banks = [divmod(placement >> 8 * n & 0xFF, 16) for n in operands]
-    # Operands in one bank are different data: the same source twice is recorded once.
-    addresses = (
+    addresses = operand_addresses(placement, operand_count(strides))
+    block_strides = [strides >> 16 * n & 0xFFFF for n in range(len(addresses))]
+    return instruction(chip, name, item_bytes, repeats, *addresses, block_strides=block_strides)
+
+
+def operand_count(b: int) -> int:
+    """Of a vector step."""
+    return b >> _OPERANDS_BIT & 0b11
+
+
+def operand_addresses(placement: int, operands: int) -> list[int]:
+    """Operands in one bank are different data: the same source twice is recorded once."""
+    banks = (divmod(placement >> 8 * n & 0xFF, 16) for n in range(operands))
+    return [
         bank * _BANK_BYTES + group * _BLOCK_BYTES + n * _BANK_ROW_BYTES
         for n, (bank, group) in enumerate(banks)
-    )
-    block_strides = [strides >> 16 * n & 0xFFFF for n in operands]
-    return instruction(chip, name, item_bytes, repeats, *addresses, block_strides=block_strides)
+    ]
 
 
 def as_work(run: Run, trace: Traced) -> Work:
