@@ -8,7 +8,7 @@ from autotune.core.version import VERSION
 from cost_models.errors import AutotuneError, CaseError, KernelFault, TilingError
 
 if TYPE_CHECKING:
-    from autotune.api import Results, Selector, learn, load, tune
+    from autotune.api import Results, Selector, learn, load, triage, tune
     from autotune.core.problem import Problem
     from autotune.core.result import Result
     from autotune.selection.family import Family
@@ -34,6 +34,7 @@ __all__ = [
     "TilingError",
     "learn",
     "load",
+    "triage",
     "tune",
 ]
 
@@ -50,6 +51,7 @@ _HOMES = {
     "Results": "autotune.api",
     "load": "autotune.api",
     "Tiling": "operators.tiling",
+    "triage": "autotune.api",
     "tune": "autotune.api",
 }
 

@@ -26,7 +26,8 @@ from autotune.store import selectors
 from autotune.store.files import write_whole
 from autotune.store.folder import Folder, read_results
 from autotune.sweeps.survey import Survey
-from autotune.workloads import Entry, collect, entries_of, read_plan
+from autotune.workloads import Entry, Target, collect, entries_of, read_plan
+from cost_models.chip import Chip
 from cost_models.errors import AutotuneError
 from operators.registry import including
 from operators.source.kernel import Kernel
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from autotune.batch import Progress
+    from autotune.explore.triage import Triage
     from autotune.search.trials import Measure
 
 Location = str | os.PathLike[str]
@@ -156,7 +158,8 @@ def tune(problem: Problem | Cases, *first: Any, **options: Any) -> Result | Resu
 
     Several are a list, a mapping by name, a workload's path or a ready-made study's name. For them
     `out` may come second, and a case that fails is listed in `failed` and stops no other.
-    A workload's rows may name any of `kernels`, which are from `Kernel.load`.
+    A workload's rows may name any of `kernels`, which are from `Kernel.load`. It also takes
+    `chip`, which a profile may need, and `chip_set`, a mapping of overrides.
 
     `Settings` describes most options. `out` is a study folder, in which only missing and stale
     cases are tuned. `jobs` and `scheduler` are as on the command line. `measure(problem, tiling)`
@@ -268,11 +271,32 @@ def _weighing(family: Family, weights: Any) -> Sequence[Entry]:
         return ()
     if isinstance(weights, str | os.PathLike):
         with including([family.operator]):
-            weights = collect(read_plan(os.fspath(weights)).rows, [family.chip], family.l2).entries
+            rows = read_plan(os.fspath(weights)).rows
+            weights = collect(rows, Target([family.chip], family.l2)).entries
     listed = weights if isinstance(weights, Mapping) else list(weights)
     if not listed:
         raise AutotuneError("the workload has no case of an operator that autotune knows")
     return list(listed) if all(isinstance(each, Entry) for each in listed) else entries_of(listed)
+
+
+def triage(
+    profile: Location,
+    chip: "str | Chip | None" = None,
+    *,
+    kernels: Sequence[Kernel] = (),
+    chip_set: Mapping[str, Any] | None = None,
+    encoding: str | None = None,
+) -> "Triage":
+    """Where the measured time of a profile, or a profiler's folder, goes, and what can be saved.
+
+    Without `chip`, it takes the first built-in one that the rows suit.
+    """
+    from autotune.explore.triage import triage_of
+    from autotune.workloads.profiles.tasks import read_profile
+
+    with including(kernels):
+        given = Chip.load(chip) if chip else None
+        return triage_of(read_profile(Path(profile), encoding), given, chip_set or {})
 
 
 def load(path: Location, kernels: Sequence[Kernel] = ()) -> Results:
@@ -323,6 +347,8 @@ def _tune_many(
     jobs: Any = None,
     scheduler: Any = None,
     kernels: Any = (),
+    chip: Any = None,
+    chip_set: Any = None,
     **given: Any,
 ) -> Results:
     from autotune.batch import Workers, check_plan, tune_all, tune_into
@@ -331,8 +357,12 @@ def _tune_many(
     if isinstance(cases, str | os.PathLike):
         with including(kernels):
             plan = read_plan(os.fspath(cases))
-            entries = collect(plan.rows, plan.chips, plan.l2).entries
-        settings = plan.settings_with(given)
+            chip = os.fspath(chip) if isinstance(chip, os.PathLike) else chip
+            workload = collect(plan.rows, plan.target(chip, None, chip_set))
+        workload.check_has_cases(os.fspath(cases))
+        entries, settings = workload.entries, plan.settings_with(given)
+    elif chip or chip_set:
+        raise AutotuneError("chip and chip_set are for a workload's path: a problem has its own")
     else:
         entries, settings = entries_of(cases), Settings(**given)
     if not entries:

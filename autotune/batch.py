@@ -24,7 +24,7 @@ from autotune.search.tuning import search
 from autotune.store.fingerprint import fingerprint
 from autotune.store.folder import Folder, case_key
 from autotune.store.journal import journal
-from autotune.store.records import Record, from_record, swept_record, to_record
+from autotune.store.records import Record, from_record, profiled_record, swept_record, to_record
 from autotune.store.surveys import save_cliffs, stored_cliffs
 from autotune.sweeps.series import surveyed
 from autotune.workloads import Entry
@@ -84,7 +84,8 @@ def tune_into(
     cases: list[Record] = []
     problems: dict[str, Problem] = {}
     for entry in entries:
-        cases.append({"name": entry.name, "count": entry.launches, **swept_record(entry.swept)})
+        about = swept_record(entry.swept) | profiled_record(entry.profiled)
+        cases.append({"name": entry.name, "count": entry.launches, **about})
         if (problem := entry.problem) is None:
             cases[-1]["reason"] = entry.reason
         else:
@@ -133,7 +134,8 @@ def tune_all(
         if isinstance(outcome, _Failed):
             return Failure(entry.name, outcome.reason, entry.launches)
         result = from_record(outcome[0], [problems[number].operator])
-        return replace(result, name=entry.name, count=entry.launches, swept=entry.swept)
+        listed = replace(result, name=entry.name, count=entry.launches, swept=entry.swept)
+        return listed.beside(entry.profiled)
 
     findings = Findings.of(found(*numbered) for numbered in enumerate(entries))
     return replace(findings, patches=_patches(findings, workers) if with_patches else ())

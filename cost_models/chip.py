@@ -4,6 +4,7 @@ import configparser
 import copy
 import json
 import math
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -13,8 +14,8 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from cost_models.arith import Amount
-from cost_models.errors import CaseError
+from cost_models.arith import BLOCK_BYTES, Amount, align_down
+from cost_models.errors import CaseError, nearest
 from cost_models.prices import PriceRow, extra_cycles, extra_rows
 
 Rates: TypeAlias = Mapping[str, Amount]
@@ -23,6 +24,8 @@ Rates: TypeAlias = Mapping[str, Amount]
 FORMAT_VERSION = 1
 CALIBRATED = "calibrated"
 """The evidence of a parameter that the user's own measurements pin."""
+SET = "set by the user"
+"""That of one which an override moved."""
 
 # Each overridable fact with its limits, which lie well beyond any real part.
 _FACTS = {
@@ -34,6 +37,10 @@ _FACTS = {
     "cacheline": (32, 4096),
     "hardware_cacheline": (32, 4096),
 }
+_SHORT_NAMES = {"ub": "ub_bytes", "bandwidth": "hbm_rate"}
+_NUMBER = re.compile(
+    r"(\d{1,20}\.?\d*|\.\d+)(e[+-]?\d\d?)? ?(?P<times>[x\N{MULTIPLICATION SIGN}])?"
+)
 
 
 @dataclass(frozen=True)
@@ -73,10 +80,11 @@ class Chip:
     parameters: tuple[Parameter, ...] = field(repr=False, hash=False)
 
     @staticmethod
-    def load(name_or_ini: "str | Path | Chip", **overrides: float) -> "Chip":
+    def load(name_or_ini: "str | Path | Chip", **overrides: float | str) -> "Chip":
         """A built-in chip, a CANN platform `.ini` or a calibrated `.json`, with overrides.
 
         An override sets a fact, such as `cores`, or a timing parameter, such as `hbm_rate`.
+        A value such as "2x" is relative to the chip's own.
         """
         if isinstance(name_or_ini, Chip):
             chip = name_or_ini
@@ -86,9 +94,26 @@ class Chip:
             chip = _read_chip_file(Path(name_or_ini))
         else:
             chip = _built_in(str(name_or_ini))
-        for name, value in overrides.items():
-            chip = _override(chip, name, value)
+        return chip.with_overrides(overrides)
+
+    def with_overrides(self, overrides: Mapping[str, Any]) -> "Chip":
+        chip = self
+        for typed, value in overrides.items():
+            name = self.full_name(typed)
+            chip = _override(chip, name, _typed_value(chip, name, value))
         return chip
+
+    @cached_property
+    def values(self) -> Mapping[str, float]:
+        """All that can be overridden, by name."""
+        facts = {name: getattr(self, name) for name in _FACTS}
+        return facts | {parameter.name: parameter.value for parameter in self.parameters}
+
+    def full_name(self, typed: str) -> str:
+        if (name := _SHORT_NAMES.get(typed, typed)) not in self.values:
+            hint = nearest(name, self.values, "it has")
+            raise CaseError(f"a chip has no {name!r} to override; {hint}")
+        return name
 
     def to_record(self) -> dict[str, Any]:
         """The chip as JSON data, which is also the format of a chip file."""
@@ -119,17 +144,35 @@ class Chip:
                 shipped, value=value, low=low, high=high, evidence=evidence, source=source
             )
 
-        blank = _blank(str(record["name"]), str(record["family"]), record["arch"])
-        chip = Chip.load(blank, **{name: record[name] for name in _FACTS})
+        chip = _blank(str(record["name"]), str(record["family"]), record["arch"])
+        for name in _FACTS:
+            chip = _override(chip, name, record[name])
         return replace(chip, parameters=tuple(map(stored, chip.parameters)))
 
     @cached_property
     def label(self) -> str:
         """The name, marked if it would load a chip with other facts or without the calibration."""
-        known = _built_in(self.name) if self.name in chip_names() else self
-        same = all(getattr(self, fact) == getattr(known, fact) for fact in _FACTS)
-        same &= not any(parameter.evidence == CALIBRATED for parameter in self.parameters)
-        return self.name if same else f"{self.name} (custom)"
+        return self.name if self.title == self.name else f"{self.name} (custom)"
+
+    @cached_property
+    def title(self) -> str:
+        """The name, with whatever sets it apart from the part of that name."""
+        marks = [f"{name}={value:.12g}" for name, value in self.changes.items()]
+        marks += [CALIBRATED] * any(p.evidence == CALIBRATED for p in self.parameters)
+        return f"{self.name} ({', '.join(marks)})" if marks else self.name
+
+    @cached_property
+    def changes(self) -> Mapping[str, float]:
+        """The overrides that make it from the part of its name."""
+        stock = _built_in(self.name) if self.name in chip_names() else self
+        names = [fact for fact in _FACTS if self.values[fact] != stock.values[fact]]
+        names += [parameter.name for parameter in self.parameters if parameter.evidence == SET]
+        return {name: self.values[name] for name in names}
+
+    @property
+    def clocks_mhz(self) -> tuple[int, int]:
+        """The rated one, and the one that its profiles show."""
+        return self.mhz, _data("chips")["profiled_mhz"].get(str(self.mhz), self.mhz)
 
     def at_rates(self, rates: Rates) -> "Chip":
         """For timing a run again. Its parameters still say what they did."""
@@ -215,8 +258,11 @@ def _blank(name: str, family: str, arch: int) -> Chip:
 
 
 def _parameter(name: str, table: dict[str, Any], chip_name: str, arch: int) -> Parameter:
-    keys = [*(key for key in table if chip_name.startswith(key)), str(arch), "all"]
-    entry = next(table[key] for key in keys if key in table)
+    prefixes = sorted(filter(chip_name.startswith, table), key=len, reverse=True)
+    key = next(key for key in (*prefixes, str(arch), "all") if key in table)
+    entry = table[key]
+    if key != chip_name and key in chip_names():
+        entry = entry | {"evidence": "assumed", "source": f"assumed equal to {key}"}
     low, high = entry["range"]
     about = table["unit"], table["meaning"], entry["evidence"], entry["source"]
     return Parameter(name, entry["value"], low, high, *about)
@@ -229,6 +275,21 @@ def _extra_parameter(row: PriceRow, arch: int) -> Parameter:
     return Parameter(row.parameter, *extra_cycles(row, arch), *about)
 
 
+def _typed_value(chip: Chip, name: str, value: object) -> object:
+    """A number as it is, and text such as `24`, `1.6` or `2x` as the number that it means."""
+    if not isinstance(value, str):
+        return value
+    if not (match := _NUMBER.fullmatch(value.strip().lower())):
+        raise CaseError(f"{name} takes numbers, such as 24, or factors, such as 2x, not {value!r}")
+    number = float(match[1] + (match[2] or ""))
+    if not match["times"]:
+        return int(number) if name in _FACTS and number.is_integer() else number
+    scaled = chip.values[name] * number
+    if name not in _FACTS:
+        return float(f"{scaled:.6g}")
+    return align_down(round(scaled), BLOCK_BYTES if name.endswith("_bytes") else 1)
+
+
 def _override(chip: Chip, name: str, value: Any) -> Chip:
     if name in _FACTS:
         low, high = _FACTS[name]
@@ -236,9 +297,8 @@ def _override(chip: Chip, name: str, value: Any) -> Chip:
             raise CaseError(f"{name} must be a whole number from {low} to {high}, not {value!r}")
         change: dict[str, Any] = {name: int(value)}
         return replace(chip, **change)
-    if name not in chip.rates:
-        known = ", ".join([*_FACTS, *chip.rates])
-        raise CaseError(f"a chip has no {name!r} to override; it has {known}")
+    if value == chip.values[name]:
+        return chip
     if not isinstance(value, Real) or not 0 < float(value) < math.inf:
         raise CaseError(f"{name} must be a positive number, not {value!r}")
 
@@ -246,7 +306,7 @@ def _override(chip: Chip, name: str, value: Any) -> Chip:
         new = float(value)
         scale = new / old.value if old.value else 0
         low, high = min(new, old.low * scale), max(new, old.high * scale)
-        return replace(old, value=new, low=low, high=high, evidence="assumed", source="the user")
+        return replace(old, value=new, low=low, high=high, evidence=SET, source="the user")
 
     return replace(
         chip, parameters=tuple(moved(p) if p.name == name else p for p in chip.parameters)

@@ -156,12 +156,25 @@ def memory_costs(
     passing = sum(allocated) + sum(dirtied.values())
     absorbed = warm if footprint.warm else chip.l2_bytes / larger(passing, chip.l2_bytes)
     hbm, l2 = 1 / rates["hbm_rate"], 1 / rates["l2_rate"]
-    write_back = ((1 - absorbed) * rates["eviction"] + absorbed * rates["absorbed_write"]) * hbm
+    write_back = _write_back_ratio(absorbed, rates) * hbm
     partial = rates["partial_store"]
     return (
         {n: Route(l2 + (hbm - l2) * missed[n] / larger(loaded[n], 1)) for n in loaded},
         {n: Route(write_back * dirtied[n] / larger(stored[n], 1), partial) for n in stored},
     )
+
+
+def _write_back_ratio(absorbed: Amount, rates: Rates) -> Amount:
+    """The HBM time of a byte written against a byte read, if L2 keeps this share of them."""
+    return (1 - absorbed) * rates["eviction"] + absorbed * rates["absorbed_write"]
+
+
+def streaming_us(read_bytes: Amount, written_bytes: Amount, chip: Chip) -> Amount:
+    """The time of these bytes at the sustained rates, from a cold L2 and with their write-back."""
+    rates, passing = chip.rates, read_bytes + written_bytes
+    write_back = _write_back_ratio(chip.l2_bytes / larger(passing, chip.l2_bytes), rates)
+    from_hbm = (read_bytes + written_bytes * write_back) / rates["hbm_rate"]
+    return larger(from_hbm, passing / rates["l2_rate"]) / chip.mhz
 
 
 def _requested(copies: Iterable[Copy]) -> dict[str, Amount]:

@@ -112,7 +112,7 @@ class Operator(ABC, Generic[C, S]):
         """The case of a call that a profile or test list describes.
 
         What the call leaves out is inferred only where its shapes settle it. Otherwise this raises
-        a `CaseError` that lists the candidates.
+        `Unsettled`, which holds the candidates.
         """
         names = {field.name for field in dataclasses.fields(self.case_type)}
         given = {name: value for name, value in call.attributes.items() if name in names}

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
@@ -71,6 +71,23 @@ class Call(NamedTuple):
     dtypes: tuple[str, ...]
     output_shapes: tuple[tuple[int, ...], ...]
     attributes: Mapping[str, Any]
+    output_dtypes: tuple[str, ...] = ()
+
+
+class Unsettled(CaseError):
+    """A call fits several cases, which differ in one keyword."""
+
+    def __init__(self, keywords: Mapping[str, Any], name: str, values: Sequence[Any]) -> None:
+        """The likeliest value comes first."""
+        super().__init__(f"the shapes do not settle the {name}: {' or '.join(map(str, values))}")
+        self.candidates = [{**keywords, name: value} for value in values]
+
+
+def settled(keywords: Mapping[str, Any], name: str, values: Sequence[Any]) -> dict[str, Any]:
+    """The keywords with the only value that fits."""
+    if len(values) > 1:
+        raise Unsettled(keywords, name, values)
+    return {**keywords, name: values[0]}
 
 
 class Argument(NamedTuple):

@@ -50,8 +50,11 @@ def is_built_in(operator: AnyOperator) -> bool:
 
 
 def operator_named(name: str, *, in_profile: bool = False) -> AnyOperator | None:
-    """An operator by our name for it or the vendor's, in any letter case."""
-    own = (operator for operator in _included.get() if folded(operator.name) == folded(name))
+    """An operator by our name for it or the vendor's, in any letter case.
+
+    In a profile only the vendor's counts, since ours may also spell another of their kernels.
+    """
+    own = (each for each in _included.get() if folded(name) in map(folded, each.vendor_names))
     return next(own, None) or _by_name(in_profile).get(folded(name))
 
 
@@ -80,8 +83,8 @@ def _by_name(in_profile: bool) -> Mapping[str, AnyOperator]:
         folded(name): operator
         for operator in _installed().values()
         for name in (
-            operator.name,
+            operator.vendor_type,
             *operator.vendor_names,
-            *(() if in_profile else operator.api_names),
+            *(() if in_profile else (operator.name, *operator.api_names)),
         )
     }

@@ -89,7 +89,7 @@ def test_operators_know_nothing_of_optuna_or_files():
 @pytest.mark.parametrize("package", ["autotune", "cost_models"])
 def test_the_core_names_no_operator(package):
     names = re.compile(
-        r"gather_elements|(?<!np\.)not_?equal|cumsum|jacobi|operators\.transpose", re.I
+        r"gather_elements|(?<!np\.)(not_?equal|cumsum)|jacobi|operators\.transpose", re.I
     )
     files = [path for path in (ROOT / package).rglob("*.*") if path.suffix != ".pyc"]
     assert [path.name for path in files if names.search(path.read_text())] == []

@@ -9,6 +9,7 @@ import typer
 
 from autotune.cli.calibrate import calibrate
 from autotune.cli.cases import cases
+from autotune.cli.compare import compare
 from autotune.cli.explain import explain
 from autotune.cli.explore import app as explore
 from autotune.cli.export import export
@@ -18,6 +19,7 @@ from autotune.cli.list import list_
 from autotune.cli.measure import measure
 from autotune.cli.plot import plot
 from autotune.cli.report import report
+from autotune.cli.triage import triage
 from autotune.cli.tune import tune
 from autotune.core.version import VERSION
 from cost_models.errors import AutotuneError
@@ -30,6 +32,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(tune)
+app.command()(triage)
 app.command()(learn)
 app.command()(init)
 app.command()(cases)
@@ -39,6 +42,7 @@ app.command()(measure)
 app.command()(calibrate)
 app.command()(explain)
 app.add_typer(explore, name="explore")
+app.command()(compare)
 app.command()(report)
 app.command("list")(list_)
 

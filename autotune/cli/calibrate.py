@@ -21,6 +21,7 @@ def calibrate(
         Path, Option("--output", "-o", metavar="FILE", help="The chip file, for --chip.")
     ] = Path("chip.json"),
     chip: Annotated[str | None, Option(help="Use only this chip's measurements.")] = None,
+    chip_set: o.ChipSet = None,
 ) -> None:
     """Fit the timing parameters to measured times, and write a chip file."""
     from autotune.api import load
@@ -35,6 +36,10 @@ def calibrate(
     if chip:
         name = Chip.load(chip).name
         results = [result for result in results if result.problem.chip.name == name]
+    if overrides := o.assignments("--chip-set", chip_set):
+        chips = {result.problem.chip for result in results}
+        wanted = {Chip.load(chip or each.name).with_overrides(overrides).title for each in chips}
+        results = [result for result in results if result.problem.chip.title in wanted]
     found = calibration.calibrate(results)
     write_whole(output, json_bytes(found.chip.to_record()))
     print("\n".join(_calibration_lines(found)), flush=True)
@@ -44,7 +49,7 @@ def calibrate(
 def _calibration_lines(found: "Calibration") -> Iterator[str]:
     from autotune.views.summary import columns
 
-    yield f"{found.chip.name}: {found.tilings} measured tilings of {found.cases} cases"
+    yield f"{found.shipped.title}: {found.tilings} measured tilings of {found.cases} cases"
     yield f"before: {found.before}"
     yield f"after:  {found.after} (cross-validated by case)"
     if found.chip == found.shipped:

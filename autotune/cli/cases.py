@@ -1,5 +1,6 @@
 """The `cases` command."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -11,17 +12,23 @@ from autotune.cli import options as o
 def cases(
     file: Annotated[str, Argument(help=o.WORKLOAD_HELP)],
     chip: o.ChipName = None,
+    chip_set: o.ChipSet = None,
     encoding: o.Encoding = None,
     kernel: o.KernelFiles = None,
 ) -> None:
     """Print a workload's cases as a CSV that you can edit and pass to tune."""
     from autotune.core.result import Failure
-    from autotune.workloads import own_csv, read_plan
+    from autotune.workloads import collect, own_csv, read_plan
     from operators.registry import including
 
     with including(o.kernels_in(kernel)):
-        entries = o.collected(read_plan(file, encoding), chip, None).entries
-        print(own_csv(entries), end="", flush=True)
+        plan = read_plan(file, encoding)
+        target = plan.target(chip, None, o.assignments("--chip-set", chip_set))
+        workload = collect(plan.rows, replace(target, checks_default=False))
+        print(own_csv(entries := workload.entries), end="", flush=True)
+        o.tell_left_out(workload)
+    if target.chip_set:
+        o.tell("A CSV holds no change to a chip: give tune the same --chip-set.")
     failed = [
         Failure(entry.name, entry.reason, entry.launches) for entry in entries if entry.reason
     ]

@@ -13,30 +13,34 @@ from cost_models.errors import AutotuneError
 if TYPE_CHECKING:
     from autotune.core.problem import AnyTiling, Problem
 
-_MAX_DUMP_BYTES = 2**16
-
 
 @dataclass(frozen=True)
 class Dump:
     tiling: Annotated[
-        Path | None, Option(metavar="FILE", help="Explain this dumped tiling.bin.")
+        Path | None,
+        Option(metavar="FILE", help="Explain this dump: raw or padded bytes, hex or integers."),
     ] = None
-    tiling_key: Annotated[int | None, Option(help="The key that it was launched with.")] = None
-    block_dim: Annotated[int | None, Option(help="Its block dim.")] = None
+    tiling_key: Annotated[int | None, Option(min=0, help="The key that it ran with.")] = None
+    block_dim: Annotated[int | None, Option(min=0, help="Its block dim.")] = None
     workspace_bytes: Annotated[
-        int | None, Option(help="Its workspace, the system's part included.")
+        int | None, Option(min=0, help="Its workspace, the system's part included.")
     ] = None
+    word_bits: Annotated[
+        int | None, Option(help="The width of its integers, where its length does not tell.")
+    ] = None
+    encoding: o.Encoding = None
 
-    def decode(self, problem: "Problem") -> "AnyTiling":
+    def decode(self, problem: "Problem") -> "tuple[AnyTiling, str]":
+        """The tiling, and how its file was read."""
+        from autotune.workloads.dumps import read_dump
+
         path, key, blocks, size = self.tiling, self.tiling_key, self.block_dim, self.workspace_bytes
         if path is None or key is None or blocks is None or size is None:
-            missing = (f"--{n.replace('_', '-')}" for n, v in vars(self).items() if v is None)
+            needed = list(vars(self).items())[:4]
+            missing = (f"--{name.replace('_', '-')}" for name, value in needed if value is None)
             raise AutotuneError(f"a dumped tiling also needs {', '.join(missing)}")
-        with path.open("rb") as file:
-            data = file.read(_MAX_DUMP_BYTES + 1)
-        if len(data) > _MAX_DUMP_BYTES:
-            raise AutotuneError(f"{path} has over {_MAX_DUMP_BYTES} bytes, so it is no tiling")
-        return problem.decode(data, tiling_key=key, block_dim=blocks, workspace_bytes=size)
+        data, how = read_dump(path, problem.tiling_bytes(key), self.encoding, self.word_bits)
+        return problem.decode(data, tiling_key=key, block_dim=blocks, workspace_bytes=size), how
 
 
 @o.flattened
@@ -55,6 +59,7 @@ def explain(
     from autotune.explain.explanation import explain, explain_result, unsupported
     from autotune.explain.perfetto import trace_json
     from autotune.store.files import write_whole
+    from autotune.views.dumps import against_best, dump_fields
     from autotune.views.explanation import as_text, problem_remarks, result_remarks
 
     if knob and dump != Dump():
@@ -63,8 +68,15 @@ def explain(
         problem, name = subject.problem(), "typed" if knob else "dumped"
         if problem.baseline() is None:
             raise unsupported(problem)
-        tiling = problem.tiling(**o.assignments("--knob", knob)) if knob else dump.decode(problem)
-        explanation, about = explain(problem, tiling), problem_remarks(problem)
+        about = problem_remarks(problem)
+        if knob:
+            tiling = problem.tiling(**o.assignments("--knob", knob))
+            explanation = explain(problem, tiling)
+        else:
+            (tiling, how), result = dump.decode(problem), subject.result()
+            explanation = explain(problem, tiling)
+            best = against_best(result, tiling, explanation.other.cost.time_us)
+            about += [dump_fields(result, tiling, how), "", *best]
     else:
         result, name = subject.result(), "tuned"
         explanation, about = explain_result(result), result_remarks(result)

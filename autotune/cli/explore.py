@@ -1,9 +1,9 @@
 """The `explore` commands. Each prints a table and draws it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -18,10 +18,9 @@ if TYPE_CHECKING:
 
     from autotune.core.result import Result
 
-app = typer.Typer(no_args_is_help=True, help="Explore the design space around one case.")
+app = typer.Typer(no_args_is_help=True, help="Explore the design space around a case or a study.")
 
 _MOST_PRINTED = 40
-_VARIED = {"ub": "ub_bytes", "bandwidth": "hbm_rate"}
 
 
 @dataclass(frozen=True)
@@ -43,26 +42,31 @@ class Files:
         if self.output:
             format_of(self.output)  # before the work, not after it
 
+    def save(self, command: str, table: "DataFrame", draw: "Callable[[], Figure]") -> str:
+        """Returns what it did, in words."""
+        from autotune.store.files import frame_text, write_whole
+        from autotune.views.figures.style import shown
+
+        shown(draw, output := self.output or Path("out") / f"{command}.png")
+        if self.csv:
+            write_whole(self.csv, frame_text(table))
+        return f"Wrote {output}" + (f" and {self.csv}" if self.csv else "")
+
     def show(
         self,
-        result: "Result",
+        about: "Result | Sequence[Result]",
         table: "DataFrame",
-        draw: "Callable[[DataFrame, Result], Figure]",
+        draw: "Callable[[DataFrame, Any], Figure]",
         printed: "DataFrame | None" = None,
     ) -> None:
-        from autotune.store.files import write_whole
-        from autotune.views.figures.style import drawing, save
+        from autotune.views.figures.frames import subject_of
 
-        output = self.output or Path("out") / f"{draw.__name__}.png"
-        with drawing():
-            save(draw(table, result), output)
-        if self.csv:
-            write_whole(self.csv, table.to_csv(index=False, lineterminator="\n"))
+        written = self.save(draw.__name__, table, lambda: draw(table, about))
         printed = table if printed is None else printed
-        print(result.problem, *_lines(printed), sep="\n", flush=True)
+        print(subject_of(about), *_lines(printed), sep="\n", flush=True)
         if len(printed) < len(table) and not self.csv:
             o.tell(f"These are {len(printed)} of {len(table)} rows; --csv saves them all")
-        o.tell(f"Wrote {output}" + (f" and {self.csv}" if self.csv else ""))
+        o.tell(written)
 
 
 @app.command()
@@ -135,21 +139,40 @@ def hardware(
     subject: Subject,
     files: Files,
     vary: Annotated[
-        str, Option(help="cores, ub (bytes), bandwidth (TB/s), chip, or a timing parameter.")
+        str,
+        Option(
+            metavar="NAME",
+            help=f"chip, {', '.join(o.CHIP_FACTS)}, hbm_rate (or bandwidth, in TB/s), l2_rate, or "
+            "another of `autotune list parameters`. cacheline is only the heuristics' constant.",
+        ),
     ] = "cores",
     values: Annotated[
         str | None,
-        Option(metavar="A,B,...", help="Up to 32. [default: a quarter to twice the chip's own]"),
+        Option(metavar="A,B,...", help="Up to 32, such as 8,16 or 0.5x,2x. [default: 0.25x to 2x]"),
     ] = None,
+    jobs: o.Jobs = None,
 ) -> None:
-    """Vendor and tuned time as the hardware varies, tuned again at each point."""
+    """Today's and the tuned time as the hardware varies, tuned again at each point.
+
+    A study with no --case is tuned again whole, and its times are totals weighted by count.
+    """
+    from functools import partial
+
     from autotune import explore
+    from autotune.batch import Workers, mapped
     from autotune.views.figures import what_ifs
 
     texts = [text.strip() for text in values.split(",")] if values else []
-    wanted = texts if vary == "chip" else [_number(text) for text in texts]
-    result = subject.result()
-    files.show(result, explore.hardware(result, _VARIED.get(vary, vary), wanted), what_ifs.hardware)
+    results, name = subject.results(), vary.strip().replace("-", "_")
+    if results[1:]:
+        o.tell(f"Tuning {len(results)} cases again at each value of {vary}")
+    table = explore.hardware(results, name, texts, mapped=partial(mapped, Workers(jobs)))
+    files.show(results, table, what_ifs.hardware, table.drop(columns="warning"))
+    warnings = (text for each in table["warning"].dropna() for text in each.split("; "))
+    for warning in dict.fromkeys(warnings):
+        o.tell(f"warning: {warning}")
+    if len(table) > 1 and (table.filter(like="predicted_us").nunique() == 1).all():
+        o.tell(f"No time moves: nothing that these tilings do depends on {vary}.")
 
 
 @app.command()
@@ -174,13 +197,6 @@ def _ends(name: str, text: str) -> list[int]:
     if len(ends := text.split("..")) != 2:
         raise AutotuneError(f"--over takes a range such as {name}=8..64, not {text!r}")
     return [whole_number(name, end) for end in ends]
-
-
-def _number(text: str) -> float:
-    try:
-        return int(text) if text.isdecimal() else float(text)
-    except ValueError:
-        raise AutotuneError(f"--values takes numbers, such as 8,16,32, not {text!r}") from None
 
 
 def _lines(table: "DataFrame") -> list[str]:

@@ -43,14 +43,18 @@ def learn(
     from autotune import api
     from autotune.views.selector import selector_summary
     from autotune.views.sweeps import cliffs_in_words
-    from autotune.workloads import read_plan
+    from autotune.workloads import Target, collect, read_plan
     from operators.registry import including
 
     folder = out or Path("out/selector")
     with including(case.kernels):
         family = _family(case, study, dim, encoding)
-        plan = weights and read_plan(weights, encoding)
-        entries = o.collected(plan, family.chip, family.l2).entries if plan else None
+        entries = None
+        if weights:
+            found = collect(read_plan(weights, encoding).rows, Target([family.chip], family.l2))
+            o.tell_left_out(found)
+            entries = found.entries
+    o.tell_cautions([family.chip])
     with progress_bar("Learning", folder) as progress:
         selector = api.learn(
             family,
@@ -75,7 +79,9 @@ def _family(
 ) -> "Family":
     from autotune.core.spelling import plain
     from autotune.selection.family import Family
-    from autotune.workloads.study_file import read_family
+    from autotune.workloads.study_file import Plan, read_family
+    from cost_models.chip import Chip
+    from operators.registry import find_operator
 
     dims = o.assignments("--dim", dim)
     if len(dims) < len(dim or ()):
@@ -83,11 +89,14 @@ def _family(
     if study and (case.op or case.keywords):
         raise AutotuneError("give a study file or a case from flags, not both")
     if study:
-        op, swept, keywords = read_family(study, encoding)
-        dims = swept | dims
+        row, swept, plan = read_family(study, encoding)
+        op, keywords, dims = row.op, dict(row.keywords), swept | dims
     elif case.op or case.keywords:
-        op, keywords = case.op_name, case.keywords
+        op, keywords, plan = case.op_name, case.keywords, Plan(())
     else:
         raise AutotuneError("give a family, with --op and such as --shape B,4096 --dim B=1..256")
-    given = {"chip": case.chip, "l2": case.l2 and plain(case.l2)}
-    return Family(op, dims, **keywords | {name: value for name, value in given.items() if value})
+    own_chip, own_l2 = keywords.pop("chip", None), keywords.pop("l2", None)
+    target = plan.target(case.chip or own_chip, case.l2 or own_l2, case.overrides)
+    chip = Chip.load(next(iter(target.chips), find_operator(op).default_chip))
+    l2 = plain(target.l2 or "cold")
+    return Family(op, dims, chip=chip.with_overrides(target.chip_set), l2=l2, **keywords)

@@ -8,17 +8,24 @@ from typing import Annotated
 
 from typer import Argument
 
+from autotune.cli import options as o
+
 
 class Topic(StrEnum):
     OPERATORS = "operators"
     CHIPS = "chips"
     STUDIES = "studies"
+    PARAMETERS = "parameters"
 
 
 def list_(topic: Annotated[Topic | None, Argument(help="Only this part.")] = None) -> None:
-    """List the operators with their knobs, the chips and the ready-made studies."""
+    """List the operators with their knobs, the chips and the ready-made studies.
+
+    `parameters` lists what --chip-set and explore hardware can alter.
+    """
     parts = {Topic.OPERATORS: _operators, Topic.CHIPS: _chips, Topic.STUDIES: _studies}
-    print("\n\n".join("\n".join(parts[each]()) for each in ([topic] if topic else parts)))
+    shown = [(parts | {Topic.PARAMETERS: _parameters})[topic]] if topic else parts.values()
+    print("\n\n".join("\n".join(part()) for part in shown))
 
 
 def _operators() -> Iterator[str]:
@@ -53,6 +60,19 @@ def _chips() -> Iterator[str]:
         )
     yield "Chips (--chip also takes a CANN platform .ini, or a calibrated .json)\n"
     yield from (f"  {line}" for line in columns(header, rows, "<>>>>>><"))
+
+
+def _parameters() -> Iterator[str]:
+    from autotune.views.summary import columns
+    from cost_models.chip import Chip
+
+    chips = Chip.load("Ascend910B2"), Chip.load("Ascend950PR_9589")
+    meanings = {p.name: f"{p.meaning} ({p.unit})" for p in chips[0].parameters}
+    rows = [
+        [name, *(f"{c.values[name]:.12g}" for c in chips), meaning]
+        for name, meaning in (o.CHIP_FACTS | meanings).items()
+    ]
+    yield from columns(["name", *(c.name.removeprefix("Ascend") for c in chips), ""], rows, "<>><")
 
 
 def _studies() -> Iterator[str]:

@@ -3,7 +3,8 @@
 import dataclasses
 import inspect
 import sys
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from pathlib import Path
@@ -17,7 +18,7 @@ from cost_models.errors import AutotuneError
 if TYPE_CHECKING:
     from autotune.core.problem import Problem
     from autotune.core.result import Failure, Findings
-    from autotune.workloads import Plan, Workload
+    from autotune.workloads import Workload
     from cost_models.chip import Chip
     from operators.source.kernel import Kernel
 
@@ -25,6 +26,15 @@ Study = Annotated[Path, Argument(metavar="DIR", help="A study folder, or a JSON 
 Encoding = Annotated[str | None, Option(help="The file's encoding, if not UTF-8.")]
 
 WORKLOAD_HELP = "A CSV of cases, a profile, a test list, a TOML study or a ready-made study."
+CHIP_FACTS = {
+    "cores": "Vector cores",
+    "mhz": "Their clock",
+    "ub_bytes": "The UB of each, also called ub",
+    "l2_bytes": "The L2 cache",
+    "hardware_cacheline": "The cacheline, in bytes",
+    "cacheline": "The cacheline that the vendor's heuristics are told; it enters no price",
+    "sys_workspace": "The system's part of the workspace, in bytes",
+}
 _NAMED_OTHERS = 5
 
 Jobs = Annotated[int | None, Option(help="Worker processes. [default: one for each core]")]
@@ -33,6 +43,15 @@ Scheduler = Annotated[
 ]
 ChipName = Annotated[
     str | None, Option(help="A built-in chip, a CANN platform .ini or a calibrated .json.")
+]
+ChipSet = Annotated[
+    list[str] | None,
+    Option(
+        "--chip-set",
+        metavar="NAME=VALUE",
+        help="Alter the chip, as in cores=24 or hbm_rate=2x; `autotune list parameters` has the "
+        "names. Repeatable.",
+    ),
 ]
 KernelFiles = Annotated[
     list[Path] | None,
@@ -71,6 +90,7 @@ class CaseFlags:
         Option("--set", metavar="NAME=VALUE", help="Any other keyword of the case."),
     ] = None
     chip: ChipName = None
+    chip_set: ChipSet = None
     l2: Annotated[str | None, Option("--l2", help="L2 at launch: cold (default) or warm.")] = None
 
     @property
@@ -78,10 +98,14 @@ class CaseFlags:
         given = {
             flag.name: getattr(self, flag.name)
             for flag in dataclasses.fields(CaseFlags)
-            if flag.name not in ("op", "kernel", "extra", "chip", "l2")
+            if flag.name not in ("op", "kernel", "extra", "chip", "chip_set", "l2")
             and getattr(self, flag.name) is not flag.default
         }
         return given | assignments("--set", self.extra)
+
+    @property
+    def overrides(self) -> dict[str, str]:
+        return assignments("--chip-set", self.chip_set)
 
     @cached_property
     def kernels(self) -> "list[Kernel]":
@@ -106,7 +130,8 @@ class CaseFlags:
 
         options: dict[str, Any] = {"chip": self.chip, "l2": plain(self.l2 or "cold")}
         with including(self.kernels):
-            return Problem(self.op_name, **options | self.keywords)
+            problem = Problem(self.op_name, **options | self.keywords)
+        return problem.with_chip(problem.chip.with_overrides(self.overrides))
 
 
 def _setting_flags(*names: str) -> Callable[..., dict[str, Any]]:
@@ -185,21 +210,45 @@ def tell_failures(failed: Iterable["Failure"]) -> None:
         tell(f"not tuned: {', '.join(names[:_NAMED_OTHERS])}{more}: {reason}")
 
 
-def collected(plan: "Plan", chip: "str | Chip | None", l2: str | None) -> "Workload":
-    from autotune.workloads import collect
+def tell_cautions(chips: Iterable["Chip"]) -> None:
+    """Of chips that were altered."""
+    from cost_models.reach import cautions
 
-    workload = collect(plan.rows, [chip] if chip else plan.chips, l2 or plan.l2)
-    if others := workload.other_operators:
-        named = ", ".join(f"{op} {count}" for op, count in others.most_common(_NAMED_OTHERS))
-        more = ", ..." if len(others) > _NAMED_OTHERS else ""
-        tell(f"Rows of other operators, left out: {others.total()} ({named}{more})")
-    if workload.profiled:
-        where = "" if chip or plan.chips else ", and each operator its default chip (see --chip)"
+    for caution in dict.fromkeys(c for chip in chips if chip.changes for c in cautions(chip)):
+        tell(f"warning: {caution}")
+
+
+def tell_left_out(workload: "Workload") -> None:
+    from operators.registry import folded, operator_named
+
+    def tell_rows(what: str, launches: Counter[str]) -> None:
+        named = ", ".join(f"{op} {count}" for op, count in launches.most_common(_NAMED_OTHERS))
+        more = ", ..." if len(launches) > _NAMED_OTHERS else ""
+        if launches:
+            tell(f"Rows of {what}, left out: {launches.total()} ({named}{more})")
+
+    tell_rows("other operators", workload.other_operators)
+    tell_rows("operators that have no kernel for this chip", workload.other_chips)
+    for op in workload.other_operators:
+        if (ours := operator_named(op)) and folded(ours.name) == folded(op):
+            tell(f"{op} is an older kernel than {ours.vendor_type}, the one that can be tuned.")
+    for origin in workload.origins:
+        tell_files(origin.files)
+    if workload.origins and workload.entries:
         tell(
             "A profile has no attributes, so perms and axes are inferred from the shapes. "
-            f"Other attributes take their defaults{where}."
+            "Other attributes take their defaults."
         )
-    return workload
+    if workload.unsettled:
+        tell(
+            f"Calls that fit several perms or axes: {workload.unsettled}. Each candidate is a "
+            "case, and only the first, the likeliest, has the launches as its count."
+        )
+
+
+def tell_files(files: Sequence[Path]) -> None:
+    if files[1:]:
+        tell(f"The rows of {len(files)} files are added up, from {files[0]} to {files[-1]}")
 
 
 def leave_overview(results: "Findings", folder: Path) -> None:

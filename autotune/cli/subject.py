@@ -10,6 +10,9 @@ from autotune.cli import options as o
 from cost_models.errors import AutotuneError
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from autotune.api import Results
     from autotune.core.problem import Problem
     from autotune.core.result import Result
 
@@ -37,14 +40,20 @@ class Subject(o.CaseFlags):
             raise AutotuneError(
                 "give a study folder and --case, or a case with --op, --shape and --dtype"
             )
-        return self.flagged_problem()
+        problem = self.flagged_problem()
+        o.tell_cautions([problem.chip])
+        return problem
 
-    def _stored(self, study: Path) -> "Result":
-        from difflib import get_close_matches
+    def results(self) -> "Sequence[Result]":
+        """The one case or, where none is named, all of a study's that have a time."""
+        if self.study and not self.case and (timed := self._loaded(self.study).timed)[1:]:
+            return timed
+        return [self.result()]
 
+    def _loaded(self, study: Path) -> "Results":
         from autotune.api import load
 
-        if self.op or self.keywords or self.chip or self.l2:
+        if self.op or self.keywords or self.chip or self.chip_set or self.l2:
             raise AutotuneError("give a study or a case from flags, not both")
         results = load(study, self.kernels)
         names = {kernel.name for kernel in self.kernels}
@@ -53,6 +62,12 @@ class Subject(o.CaseFlags):
                 raise AutotuneError(
                     f"{problem.op} has changed since {study} was tuned: tune it again"
                 )
+        return results
+
+    def _stored(self, study: Path) -> "Result":
+        from difflib import get_close_matches
+
+        results = self._loaded(study)
         named = {result.name: result for result in results}
         if self.case in named or (self.case is None and len(named) == 1):
             return named.get(self.case or "", results[0])

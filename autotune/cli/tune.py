@@ -1,6 +1,7 @@
 """The `tune` command."""
 
 import shlex
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +13,7 @@ from autotune.cli.progress import progress_bar
 from cost_models.errors import AutotuneError
 
 if TYPE_CHECKING:
-    from autotune.workloads import Plan
+    from autotune.workloads import Plan, Workload
 
 
 @o.flattened
@@ -49,16 +50,17 @@ def tune(
     from autotune.store.folder import Folder
     from autotune.views.summary import summary
     from autotune.views.sweeps import cliffs_summary
+    from autotune.workloads import collect
     from operators.registry import including
 
     with including(case.kernels):
         plan = _plan(workload, encoding, case)
         settings = plan.settings_with(given)
-        entries = o.collected(plan, case.chip, case.l2).entries
-    if not entries:
-        raise AutotuneError(f"{workload} has no case of an operator that autotune knows")
-    workers = Workers(jobs, scheduler)
+        found = collect(plan.rows, plan.target(case.chip, case.l2, case.overrides))
+    found.check_has_cases(str(workload))
+    entries, workers = found.entries, Workers(jobs, scheduler)
     check_plan(entries, settings, workers)
+    _tell_about(found)
 
     folder = Folder(out or Path("out/study"))
     command = None if measure is None else Command.parse(measure, measure_timeout, folder)
@@ -74,6 +76,16 @@ def tune(
         if any(patch.diff for patch in results.patches):
             o.tell(f"To ship it: autotune export {shlex.quote(str(folder.path))} --format patch")
     raise typer.Exit(1 if results.failed else 0)
+
+
+def _tell_about(workload: "Workload") -> None:
+    o.tell_left_out(workload)
+    o.tell_cautions(workload.chips)
+    for origin, chip in product(workload.origins, workload.chips):
+        if not chip.changes and not origin.clues.allow(chip):
+            o.tell(
+                f"warning: the profile seems not to be from {chip.name}: {origin.clues.in_words}"
+            )
 
 
 def _plan(workload: str | None, encoding: str | None, case: o.CaseFlags) -> "Plan":

@@ -75,7 +75,7 @@ class Problem:
         return f"Problem({self.op!r}, {', '.join(f'{n}={v!r}' for n, v in keywords.items())})"
 
     def __str__(self) -> str:
-        return f"{self.op} {describe(self.case)} on {self.chip.name}"
+        return f"{self.op} {describe(self.case)} on {self.chip.title}"
 
     @property
     def name(self) -> str:
@@ -204,17 +204,23 @@ class Problem:
         """A tiling from raw bytes. Only the key and the length are checked: emulate it."""
         if bench := self.bench:
             return bench.decoded(data, int(tiling_key), int(block_dim), int(workspace_bytes))
+        if len(data) != (size := self.tiling_bytes(tiling_key)):
+            raise TilingError(
+                f"key {tiling_key} takes {size} bytes of tiling data, not {len(data)}"
+            )
+        struct = self.operator.structs[tiling_key].from_bytes(data)
+        mode = self.operator.schedule_mode(tiling_key)
+        return Tiling(int(tiling_key), int(block_dim), int(workspace_bytes), struct, mode)
+
+    def tiling_bytes(self, tiling_key: int) -> int:
+        """The size of this key's struct. A kernel from source is taken to have only one."""
+        if self.is_from_source:
+            return len(self.heuristic().to_bytes())
         structs = self.operator.structs
         if tiling_key not in structs:
             keys = ", ".join(map(str, structs))
             raise TilingError(f"{self.op} has no tiling key {tiling_key}; it has {keys}")
-        if len(data) != (size := structs[tiling_key].size_bytes()):
-            raise TilingError(
-                f"key {tiling_key} takes {size} bytes of tiling data, not {len(data)}"
-            )
-        struct = structs[tiling_key].from_bytes(data)
-        mode = self.operator.schedule_mode(tiling_key)
-        return Tiling(int(tiling_key), int(block_dim), int(workspace_bytes), struct, mode)
+        return int(structs[tiling_key].size_bytes())
 
     def knobs_of(self, tiling: AnyTiling) -> dict[str, Any]:
         """A tiling's knobs or, if it was decoded, the legal ones nearest to its fields."""

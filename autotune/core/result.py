@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from autotune.core.patch import Patch
 from autotune.core.problem import AnyTiling, Problem
+from autotune.core.profiled import Profiled, ProfileGain
 from autotune.core.settings import Settings
 from autotune.core.spelling import microseconds
 from autotune.core.swept import Swept
@@ -129,6 +130,7 @@ class Result:
     """Kept only for a kernel from source, which may not be at hand when they are shown."""
     citations: Citations = field(default_factory=Citations)
     swept: Swept | None = None
+    profiled: Profiled | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "bound_us", self.bound_us or self.problem.bound_us)
@@ -155,6 +157,28 @@ class Result:
     def saved_us(self) -> float:
         """Over all `count` launches."""
         return self.count * ((self.baseline_us or 0) - (self.tuned_us or 0))
+
+    @property
+    def profile_disagreement(self) -> str | None:
+        """How the profile that the case came from contradicts the model, if it does."""
+        if not (self.profiled and self.trials):
+            return None
+        baseline = self.trials[0]
+        block_dim = (self.heuristic or baseline.tiling).block_dim
+        return self.profiled.disagreement(baseline.emulated_us, block_dim)
+
+    @property
+    def is_doubted(self) -> bool:
+        """Its gain is a prediction about a baseline that the profile contradicts."""
+        return self.basis == Basis.PREDICTED and bool(self.profile_disagreement)
+
+    def beside(self, profiled: Profiled | None) -> "Result":
+        """With what a profile measured, which can take away a `faster` verdict."""
+        if profiled is None:
+            return self
+        result = replace(self, profiled=profiled, study=None)
+        is_lowered = result.is_doubted and result.verdict == Verdict.FASTER
+        return replace(result, verdict=Verdict.UNCERTAIN, study=None) if is_lowered else result
 
     @property
     def vendor_problem(self) -> str | None:
@@ -298,6 +322,30 @@ class Findings(Sequence[Result]):
         """The time of all launches, before and after."""
         before = sum(result.count * (result.baseline_us or 0) for result in self.results)
         return before, sum(result.count * (result.tuned_us or 0) for result in self.results)
+
+    @property
+    def chips(self) -> str:
+        return " and ".join(dict.fromkeys(result.problem.chip.title for result in self.results))
+
+    @property
+    def profile_gain(self) -> ProfileGain | None:
+        """Where the cases come from a profile. A kernel from source gains what its patch does."""
+        rows = [(result, result.profiled) for result in self.timed if result.profiled]
+        if not rows:
+            return None
+        patched = {patch.kernel for patch in self.patches}
+        left = {o.name: o.patched_us / o.baseline_us for p in self.patches for o in p.outcomes}
+        saved_us = doubted_us = each_best_us = 0.0
+        for result, row in rows:
+            best_us = row.time_us * (1 - 1 / (result.speedup or 1))
+            is_patched = result.problem.op in patched
+            own_us = row.time_us * (1 - left.get(result.name, 1)) if is_patched else best_us
+            if result.is_doubted:
+                doubted_us += own_us
+            else:
+                saved_us, each_best_us = saved_us + own_us, each_best_us + best_us
+        covered_us = sum(row.time_us for _, row in rows)
+        return ProfileGain(rows[0][1].whole_us, covered_us, saved_us, doubted_us, each_best_us)
 
 
 def changed_knobs(before: AnyTiling, after: AnyTiling) -> dict[str, tuple[Any, Any]]:

@@ -55,6 +55,21 @@ def real_number(name: str, value: object) -> float:
     raise CaseError(f"{name} must be a finite number, not {value!r}")
 
 
+def saved_number(text: str, *, comma_is_decimal: bool = False) -> float:
+    """A cell as a spreadsheet of any country saves it, or NaN if it holds no number."""
+    text = plain(text)
+    if not comma_is_decimal and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise CaseError(f"the comma in {text!r} could mark thousands or decimals: use a point")
+    if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,}", text):
+        text = text.replace(",", "")
+    elif re.fullmatch(r"\d{1,3}([. ]\d{3})+,\d+", text):
+        text = re.sub("[. ]", "", text)
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
 def real_numbers(name: str, value: object) -> tuple[float, ...]:
     """From a sequence, or from text such as `[0.5, 2]` or `0.5 2`."""
     is_listed = isinstance(value, Iterable) and not isinstance(value, str)
@@ -81,6 +96,21 @@ def spelled_knobs(knobs: Mapping[str, Any]) -> str:
 
 def microseconds(time_us: float | None) -> str:
     return "-" if time_us is None else f"{time_us:,.{2 if time_us < 100 else 1}f}"
+
+
+def percent(share: float) -> str:
+    """To two or three digits, however small."""
+    if 0 < share < 1e-4:
+        return "<0.01%"
+    return f"{share:.2%}" if 0 < abs(share) < 0.01 else f"{share:.1%}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("ch") else "s")
+
+
+def listed(words: Sequence[str], joint: str = "and") -> str:
+    return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
 def spans(numbers: Sequence[int], most: int = 4) -> str:

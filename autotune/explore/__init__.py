@@ -1,10 +1,12 @@
-"""The design space around a result. Each function takes a `Result` and returns a DataFrame.
+"""The design space around a result. Each function returns a DataFrame.
 
-All times are predicted, also where the result's own were measured.
+Outside `compare`, all times are predicted, also where a result's own were measured.
 """
 
+from autotune.explore.chips import hardware
 from autotune.explore.front import pareto
 from autotune.explore.knobs import importance, landscape
-from autotune.explore.what_ifs import hardware, kernel_edits
+from autotune.explore.studies import compare
+from autotune.explore.what_ifs import kernel_edits
 
-__all__ = ["hardware", "importance", "kernel_edits", "landscape", "pareto"]
+__all__ = ["compare", "hardware", "importance", "kernel_edits", "landscape", "pareto"]

@@ -1,82 +1,24 @@
-"""What a different chip, or an edited kernel, would bring."""
+"""What an edited kernel would bring."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from autotune.core.limits import Limits
 from autotune.core.problem import Problem
-from autotune.core.result import Depth, Result, Verdict
+from autotune.core.result import Result
 from autotune.core.spelling import spelled_knobs
 from autotune.explore.start import best_times_us, marked, space_of
-from autotune.search.tuning import tune_with
-from cost_models.arith import align_down
-from cost_models.chip import Chip, chip_names
+from cost_models.chip import Chip
 from cost_models.errors import AutotuneError
 from operators.edits import KernelEdit
 from operators.knobs import size_of
 from operators.space import legal_rows
 
-MAX_CHIPS = 32
-_FACTORS = (0.25, 0.5, 0.75, 1, 1.5, 2)
 _HOPELESS = 2
 """An edit that takes this many times the vendor's time is to a template that misfits the case."""
-
-
-def hardware(result: Result, vary: str = "cores", values: Sequence[Any] = ()) -> pd.DataFrame:
-    """The vendor's and the tuned time on other chips. Heuristic and search run again on each.
-
-    `vary` is `chip`, or what `Chip.load` overrides: `cores`, `ub_bytes`, `hbm_rate` and so on.
-    By default it takes every built-in chip that has the kernel, or a quarter to twice its value.
-    A chip on which the case cannot be tuned has a `reason` and no times.
-    """
-    problem = result.problem
-    values = list(dict.fromkeys(values)) or _usual_values(problem, vary)
-    if len(values) > MAX_CHIPS:
-        raise AutotuneError(f"{len(values)} values of {vary} are over the limit of {MAX_CHIPS}")
-    chips = [
-        Chip.load(v) if vary == "chip" else Chip.load(problem.chip, **{vary: v}) for v in values
-    ]
-    rows = [
-        {vary: chip.name if vary == "chip" else value, **_tuned_on(result, chip)}
-        for value, chip in zip(values, chips, strict=True)
-    ]
-    times = [f"{problem.author}_predicted_us", "tuned_predicted_us", "speedup"]
-    return pd.DataFrame(rows, columns=[vary, *times, "verdict", "knobs", "reason"])
-
-
-def _usual_values(problem: Problem, vary: str) -> list[Any]:
-    chip = problem.chip
-    if vary == "chip":
-        return [
-            name for name in chip_names() if Chip.load(name).family in problem.operator.families
-        ]
-    for parameter in chip.parameters:
-        if parameter.name == vary:
-            return [float(f"{parameter.value * factor:.4g}") for factor in _FACTORS]
-    if not isinstance(own := chip.to_record().get(vary), int):
-        return [None]  # `Chip.load` then says what can vary
-    step = 32 if vary.endswith("_bytes") else 1
-    return sorted({max(align_down(int(own * factor), step), step) for factor in _FACTORS})
-
-
-def _tuned_on(result: Result, chip: Chip) -> dict[str, Any]:
-    try:
-        again = tune_with(result.problem.with_chip(chip), result.settings, depth=Depth.BRIEF)
-        vendor, tuned = marked(again).values()
-    except AutotuneError as error:
-        return {"verdict": str(Verdict.UNSUPPORTED), "reason": str(error)}
-    return {
-        f"{result.problem.author}_predicted_us": vendor.emulated_us,
-        "tuned_predicted_us": tuned.emulated_us,
-        "speedup": again.speedup,
-        "verdict": str(again.verdict),
-        "knobs": spelled_knobs(tuned.knobs),
-        "reason": again.vendor_problem,
-    }
 
 
 def kernel_edits(result: Result) -> pd.DataFrame:

@@ -40,6 +40,8 @@ def as_frame(results: Findings) -> "pd.DataFrame":
 def _rows(results: Findings) -> list[dict[str, object]]:
     keywords = dict.fromkeys(name for result in results for name in result.problem.keywords)
     rows = [_row(result, dict.fromkeys(keywords, "")) for result in results]
+    if any(result.profiled for result in results):
+        rows = [row | _profiled(result) for row, result in zip(rows, results, strict=True)]
     places = [result.swept.axes if result.swept else {} for result in results]
     # An axis may be called `dim` or `count`, which would then be read back as part of the case.
     columns = {
@@ -50,6 +52,14 @@ def _rows(results: Findings) -> list[dict[str, object]]:
         {"name": row["name"], **{title: axes.get(name) for name, title in columns.items()}, **row}
         for row, axes in zip(rows, places, strict=True)
     ]
+
+
+def _profiled(result: Result) -> dict[str, object]:
+    return {
+        "profiled_us": result.profiled and result.profiled.launch_us,
+        "profiled_block_dim": result.profiled and result.profiled.block_dim,
+        "profile_disagreement": result.profile_disagreement,
+    }
 
 
 def _row(result: Result, blanks: dict[str, str]) -> dict[str, object]:

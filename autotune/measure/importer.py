@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from autotune.core.result import Findings
-from autotune.core.spelling import BLANK, plain
+from autotune.core.spelling import BLANK, plain, saved_number
 from autotune.measure.kit import KitCase
 from autotune.store.measurements import Measurement
 from autotune.store.records import digest, tiling_id
@@ -27,7 +27,7 @@ class Skipped(NamedTuple):
     reason: str
 
 
-class _Target(NamedTuple):
+class _Shown(NamedTuple):
     """A tiling of the study, as a profile shows it."""
 
     case: str
@@ -57,9 +57,7 @@ def read_times(
     known = [(r.name, r.problem, trial.tiling) for r in results for trial in r.trials]
     known += [(c.name, c.problem, tiling) for c in others for tiling in c.tilings.values()]
     targets = {
-        tiling_id(problem, t): _Target(
-            name, problem.operator.vendor_type, t.tiling_key, t.block_dim
-        )
+        tiling_id(problem, t): _Shown(name, problem.operator.vendor_type, t.tiling_key, t.block_dim)
         for name, problem, t in known
     }
     if not path.is_dir():
@@ -79,7 +77,7 @@ def read_times(
 
 
 def _read(
-    path: Path, targets: Mapping[str, _Target], encoding: str | None
+    path: Path, targets: Mapping[str, _Shown], encoding: str | None
 ) -> Iterator[Measurement | Skipped]:
     with open_text(path, encoding) as file:
         table = find_table(file, lambda header: _is_plain(header) or _is_profile(header))
@@ -118,7 +116,7 @@ def _named(table: Sheet, cells: Sequence[str]) -> dict[str, str]:
 
 
 def _plain_row(
-    table: Sheet, cells: Sequence[str], targets: Mapping[str, _Target]
+    table: Sheet, cells: Sequence[str], targets: Mapping[str, _Shown]
 ) -> list[tuple[str, float]]:
     extra = cells[len(table.header) :]
     if len(extra) > 1 or any(map(str.strip, extra)):
@@ -133,7 +131,7 @@ def _plain_row(
 
 
 def _profile_row(
-    path: Path, line: int, row: Mapping[str, str], targets: Mapping[str, _Target]
+    path: Path, line: int, row: Mapping[str, str], targets: Mapping[str, _Shown]
 ) -> Measurement:
     time_us, name = _microseconds(row[_DURATION]), row["opname"].strip()
     block_dim = _number(row.get("blockdim") or row.get("blocknum") or "")
@@ -156,7 +154,7 @@ def _profile_row(
     return Measurement(tiling, (time_us,), identity, throttled=throttled)
 
 
-def _only_match(run: str, name: str, block_dim: float, targets: Mapping[str, _Target]) -> str:
+def _only_match(run: str, name: str, block_dim: float, targets: Mapping[str, _Shown]) -> str:
     """A profile has no shapes: just TYPE_HASH_KEY and the block dim."""
     vendor_type, *rest = name.removesuffix("_mix_aiv").removesuffix("_mix_aic").split("_")
     matches = {
@@ -177,11 +175,10 @@ def _only_match(run: str, name: str, block_dim: float, targets: Mapping[str, _Ta
 
 
 def _microseconds(cell: str) -> float:
-    text = _UNIT.sub("", plain(cell))
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
-        raise _BadRow(f"the comma in {cell!r} could mark thousands or decimals: use a point")
-    grouped = re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+", text)
-    time_us = _number(text.replace(",", "" if grouped else "."))
+    try:
+        time_us = saved_number(_UNIT.sub("", plain(cell)))
+    except AutotuneError as error:
+        raise _BadRow(str(error)) from None
     if not 0 < time_us < math.inf:
         raise _BadRow(f"{cell!r} is not a time in microseconds")
     return time_us

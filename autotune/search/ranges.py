@@ -27,10 +27,10 @@ class Spread(NamedTuple):
 
 def spreads(problem: Problem, baseline: Trial, finalists: list[Trial]) -> list[Spread]:
     """The emulator gives each speed-up, and the analytic model how it moves."""
-    before = baseline.emulated_us * _relative_times(problem, baseline.tiling)
+    before = baseline.emulated_us * relative_times(problem, baseline.tiling)
     found = []
     for trial in finalists:
-        speedups = before / (trial.emulated_us * _relative_times(problem, trial.tiling))
+        speedups = before / (trial.emulated_us * relative_times(problem, trial.tiling))
         parameters = problem.chip.parameters
         at_ends = speedups[1 : 1 + 2 * len(parameters)].reshape(-1, 2)
         most = parameters[int(np.abs(np.log(at_ends / speedups[0])).sum(axis=1).argmax())]
@@ -39,7 +39,8 @@ def spreads(problem: Problem, baseline: Trial, finalists: list[Trial]) -> list[S
     return found
 
 
-def _relative_times(problem: Problem, tiling: AnyTiling) -> Array:
+def relative_times(problem: Problem, tiling: AnyTiling) -> Array:
+    """Its time in each scenario, against that on the chip as it is."""
     scenarios = _scenarios(problem.chip)
     if problem.is_from_source:
         times = _repriced(problem, tiling, scenarios)

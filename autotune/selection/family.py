@@ -111,7 +111,7 @@ class Family:
         words += [f"{k}={v}" for k, v in shown.items() if k != "shape"]
         shape = shown.get("shape") or describe(self.example.case).split()[0]
         ranges = ", ".join(f"{name} {least}..{most}" for name, (least, most) in self.dims.items())
-        return f"{self.op} {shape} {' '.join(words)} for {ranges} on {self.chip.name}"
+        return f"{self.op} {shape} {' '.join(words)} for {ranges} on {self.chip.title}"
 
     @property
     def op(self) -> str:

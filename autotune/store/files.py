@@ -6,6 +6,10 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 PARTIAL = ".partial"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -48,6 +52,11 @@ def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([header, *(map(cell, row) for row in rows)])
     return text.getvalue()
+
+
+def frame_text(table: "DataFrame") -> str:
+    cells = table.astype(object).where(table.notna(), None)
+    return csv_text(list(table.columns), cells.to_numpy().tolist())
 
 
 def unescaped(cell: str) -> str:

@@ -92,7 +92,7 @@ class Folder:
         """Each has a `name` and a `count`, and either the `key` of its result or a `reason`.
 
         One that is timed on a card as it is tuned also names that `command`, and one of a sweep
-        has its place there as `sweep`.
+        has its place there as `sweep`. One from a profile has what that measured as `profiled`.
         """
         manifest = {"format": _FORMAT, "format_version": FORMAT_VERSION, "cases": cases}
         write_whole(self.path / "study.json", json.dumps(manifest, indent=1))
@@ -126,7 +126,8 @@ class Folder:
             return Failure(case["name"], case.get("reason", _UNFINISHED), case["count"])
         if "failed_check" in record:
             return Failure(case["name"], record["failed_check"], case["count"])
-        listed = {"name": case["name"], "count": case["count"], "sweep": case.get("sweep")}
+        listed = {"name": case["name"], "count": case["count"]}
+        listed |= {key: case.get(key) for key in ("sweep", "profiled")}
         return records.from_record(record | listed, self.operators)
 
     def remember_check(self, result: Result, outcome: Result | Failure) -> None:

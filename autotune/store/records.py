@@ -12,6 +12,7 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 
 from autotune.core.problem import AnyTiling, Problem
+from autotune.core.profiled import Profiled
 from autotune.core.result import Depth, Failure, Findings, Result, Sensitivity, Verdict
 from autotune.core.settings import SAMPLERS, OwnSampler, Settings
 from autotune.core.swept import Swept
@@ -38,12 +39,14 @@ Record: TypeAlias = dict[str, Any]
 FORMAT_VERSION = 1
 DAMAGED = (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError)
 """What reading a torn or foreign record raises."""
+_PROFILED_KEYS = "launch_us", "block_dim", "time_us", "profile_us"
 _DEPTHS = {
     "none": Depth.NONE,
     "brief": Depth.BRIEF,
     "standard": Depth.STANDARD,
     "whole": Depth.WHOLE,
 }
+_GAIN_KEYS = "profile_us", "tuned_rows_us", "saved_us", "doubted_us", "each_best_us"
 _GROUNDS = {
     "limits": Ground.OUTSIDE_LIMITS,
     "unmeasured": Ground.UNMEASURED,
@@ -76,10 +79,11 @@ def tiling_id(problem: Problem, tiling: AnyTiling) -> str:
 
 
 def export_record(results: Findings) -> Record:
-    before_us, after_us = results.total_us
+    (before_us, after_us), gain = results.total_us, results.profile_gain
     return {
         "format_version": FORMAT_VERSION,
         "total": {"baseline_us": before_us, "tuned_us": after_us, "basis": results.basis},
+        **({"profile": dict(zip(_GAIN_KEYS, gain, strict=True))} if gain else {}),
         "results": [to_record(result) for result in results],
         "failed": [
             {"name": f.name, "reason": f.reason, "count": f.launches} for f in results.failed
@@ -114,6 +118,8 @@ def to_record(result: Result) -> Record:
         "l2": problem.l2,
         "count": result.count,
         **swept_record(result.swept),
+        **profiled_record(result.profiled),
+        **({"profile_disagreement": why} if (why := result.profile_disagreement) else {}),
         "verdict": str(result.verdict),
         "speedup": result.speedup,
         "speedup_range": result.speedup_range,
@@ -166,7 +172,15 @@ def from_record(record: Mapping[str, Any], operators: Sequence[AnyOperator] = ()
         gains=stored_gains(record),
         citations=stored_citations(record),
         swept=_swept(record.get("sweep")),
-    )
+    ).beside(_profiled(record.get("profiled")))
+
+
+def profiled_record(profiled: Profiled | None) -> Record:
+    return {"profiled": dict(zip(_PROFILED_KEYS, profiled, strict=True))} if profiled else {}
+
+
+def _profiled(record: Mapping[str, Any] | None) -> Profiled | None:
+    return Profiled(*(record[key] for key in _PROFILED_KEYS)) if record else None
 
 
 def swept_record(swept: Swept | None) -> Record:

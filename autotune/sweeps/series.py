@@ -35,7 +35,7 @@ class Series:
     def title(self) -> str:
         _, *words = describe(self.example.case).split()
         fixed = (word for word in words if word.partition("=")[0] not in self.swept.patterns)
-        return " ".join([self.swept.case, *fixed, "on", self.example.chip.name])
+        return " ".join([self.swept.case, *fixed, "on", self.example.chip.title])
 
     @cached_property
     def values(self) -> list[list[int]]:

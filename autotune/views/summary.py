@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rich.cells import cell_len
 
+from autotune.core.profiled import Profiled
 from autotune.core.result import Findings, Result, describe_changes
-from autotune.core.spelling import microseconds, spelled_knobs
+from autotune.core.spelling import counted, microseconds, percent, spelled_knobs
 from autotune.core.trial import Basis, Ground
 from autotune.exports.patch import in_words
 from autotune.measure.accuracy import agreement
@@ -43,7 +44,7 @@ def summary(results: Findings, top: int = 0) -> str:
         for result, row in zip(results, rows, strict=True):
             details = [*remarks(result, brief=len(results) > 1), *_candidates(result, top)]
             lines += [row, *(f"    {line}" for line in details)]
-        lines += ["", *_totals(results)]
+        lines += ["", *_against_profile(results), *_totals(results)]
     return "\n".join(lines)
 
 
@@ -59,7 +60,7 @@ def _row(result: Result) -> list[str]:
             f"{bound:.1f}" if bound < 1000 else ">1000",
             result.basis,
         ]
-    chip = result.problem.chip.label.removeprefix("Ascend")
+    chip = result.problem.chip.title.removeprefix("Ascend")
     return [result.name, chip, *times, *gain, result.verdict, describe_changes(result)]
 
 
@@ -77,6 +78,8 @@ def remarks(result: Result, *, brief: bool = False) -> Iterator[str]:
     if result.depends_on and not (brief and result.depends_on.pinned):
         pins = "a measurement pins" if result.depends_on.pinned else "no measurement pins"
         yield f"the gain depends most on {result.depends_on.parameter}, which {pins}"
+    if disagreement := result.profile_disagreement:
+        yield f"the profile disagrees with the model: {disagreement}"
     if result.numerics:
         yield _rounding(result)
     if result.basis == Basis.MEASURED:
@@ -133,6 +136,43 @@ def _candidates(result: Result, top: int) -> list[str]:
     if result.basis == Basis.MEASURED:
         return columns(header, rows, "><>>><")
     return columns(header[:2] + header[3:], (row[:2] + row[3:] for row in rows), "><>><")
+
+
+def _against_profile(results: Findings) -> Iterator[str]:
+    def row(result: Result, profiled: Profiled) -> list[object]:
+        baseline = result.trials[0]
+        return [
+            result.name,
+            *map(microseconds, (profiled.launch_us, baseline.emulated_us)),
+            profiled.block_dim or "-",
+            (result.heuristic or baseline.tiling).block_dim,
+            "disagrees" if result.profile_disagreement else "agrees",
+        ]
+
+    if rows := [row(result, result.profiled) for result in results.timed if result.profiled]:
+        header = ["today's tiling", "profiled us", "predicted us", "profiled blocks", "blocks"]
+        yield from [*columns([*header, "model"], rows, "<>>>><"), "", *profile_share(results)]
+
+
+def profile_share(results: Findings) -> Iterator[str]:
+    if not (gain := results.profile_gain):
+        return
+
+    def amount(time_us: float) -> str:
+        return f"{microseconds(time_us)} us, {percent(time_us / gain.whole_us)}"
+
+    yield (
+        f"Of the whole profile's measured {microseconds(gain.whole_us)} us, the tuned rows take "
+        f"{amount(gain.covered_us)}. The {results.basis} saving is {amount(gain.saved_us)}."
+    )
+    if gain.each_best_us > 1.01 * gain.saved_us:
+        yield f"Each shape's best tiling, not one patch, saves {amount(gain.each_best_us)}."
+    if doubted := sum(result.is_doubted for result in results):
+        yield (
+            f"That leaves out {counted(doubted, 'case')} where the profile disagrees with the model"
+            + f" ({amount(gain.doubted_us)})" * bool(gain.doubted_us)
+            + "."
+        )
 
 
 def _totals(results: Findings) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Workloads: the files that say which cases to tune, told apart by their content."""
 
-from autotune.workloads.entries import Entry, Row, Workload, collect, entries_of
+from autotune.workloads.entries import Entry, Row, Target, Workload, collect, entries_of
 from autotune.workloads.own import own_csv
 from autotune.workloads.reader import ready_made
 from autotune.workloads.study_file import Plan, read_plan
@@ -9,6 +9,7 @@ __all__ = [
     "Entry",
     "Plan",
     "Row",
+    "Target",
     "Workload",
     "collect",
     "entries_of",

@@ -7,6 +7,10 @@ from pathlib import Path
 from autotune.workloads import calls
 from autotune.workloads.entries import Row
 from autotune.workloads.own import is_own, own_rows
+from autotune.workloads.profiles.cases import profile_rows
+from autotune.workloads.profiles.database import is_database
+from autotune.workloads.profiles.files import check_has_tasks, is_profilers
+from autotune.workloads.profiles.tasks import profile_in, read_profile
 from autotune.workloads.tables import find_table, open_text
 from cost_models.errors import AutotuneError
 from operators.registry import folded
@@ -26,12 +30,14 @@ def locate(workload: str, beside: Path = Path()) -> Path:
     path = beside / workload
     if workload in ready_made() and not path.is_file():
         return ready_made()[workload]
-    if path.is_dir():
-        raise AutotuneError(f"{path} is a folder: give the workload file in it")
     if not path.exists():
         studies = ", ".join(ready_made())
         raise AutotuneError(f"there is no file {path}; the ready-made studies are {studies}")
     return path
+
+
+def is_text(path: Path) -> bool:
+    return not path.is_dir() and not is_database(path)
 
 
 def has_table(path: Path, encoding: str | None) -> bool:
@@ -40,10 +46,13 @@ def has_table(path: Path, encoding: str | None) -> bool:
 
 
 def _is_known(header: Sequence[str]) -> bool:
-    return any(known(header) for known in (is_own, calls.is_profile, calls.is_ttk, calls.is_bench))
+    return any(known(header) for known in (is_own, is_profilers, calls.is_ttk, calls.is_bench))
 
 
 def read_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
+    if not is_text(path):
+        yield from profile_rows(read_profile(path, encoding))
+        return
     with open_text(path, encoding) as file:
         table = find_table(file, _is_known)
         if table is None:
@@ -51,8 +60,9 @@ def read_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
         elif calls.is_bench(table.header):
             cases = ((f"line {n}", dict(zip(table.header, c, strict=False))) for n, c in table.rows)
             yield from calls.bench_rows(cases)
-        elif calls.is_profile(table.header):
-            yield from calls.profile_rows(table)
+        elif is_profilers(table.header):
+            check_has_tasks(path, table.header)
+            yield from profile_rows(profile_in(path, table))
         elif calls.is_ttk(table.header):
             yield from calls.ttk_rows(table)
         else:

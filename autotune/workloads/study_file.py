@@ -13,14 +13,15 @@ from typing import Any
 from autotune.core.settings import ABOUT, Settings
 from autotune.core.spelling import plain, whole_number
 from autotune.core.swept import PLACEHOLDER, Swept, filled
-from autotune.workloads.entries import Row
-from autotune.workloads.reader import MAX_DOCUMENT_BYTES, has_table, locate, read_rows
+from autotune.workloads.entries import Row, Target
+from autotune.workloads.reader import MAX_DOCUMENT_BYTES, has_table, is_text, locate, read_rows
 from autotune.workloads.tables import open_text
+from cost_models.chip import Chip
 from cost_models.errors import AutotuneError, nearest
 from operators.registry import find_operator
 
 MAX_SWEEP = 4096
-_KEYS = ("workload", "encoding", "chips", "l2", "cases", "sweep", *ABOUT)
+_KEYS = ("workload", "encoding", "chips", "chip_set", "l2", "cases", "sweep", *ABOUT)
 _ASSIGNMENT = re.compile(r"""^\s*(\[\[?\s*\w+\s*\]\]?\s*(#.*)?$|["']?\w+["']?\s*=)""", re.M)
 
 
@@ -32,6 +33,17 @@ class Plan:
     chips: Sequence[str] = ()
     l2: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    chip_set: Mapping[str, Any] = field(default_factory=dict)
+
+    def target(
+        self,
+        chip: str | Chip | None = None,
+        l2: str | None = None,
+        chip_set: Mapping[str, Any] | None = None,
+    ) -> Target:
+        """What is given wins over the file, override by override."""
+        overrides = {**self.chip_set, **(chip_set or {})}
+        return Target([chip] if chip else self.chips, l2 or self.l2, overrides)
 
     def settings_with(self, given: Mapping[str, Any]) -> Settings:
         """What is given wins over the file, knob by knob."""
@@ -51,8 +63,8 @@ def read_plan(workload: str, encoding: str | None = None) -> Plan:
         raise AutotuneError(f"{path}: {error}") from None
 
 
-def read_family(workload: str, encoding: str | None) -> tuple[str, dict[str, Any], dict[str, Any]]:
-    """The op, ranges and keywords of a study's one case. Only the ends of a sweep count."""
+def read_family(workload: str, encoding: str | None) -> tuple[Row, dict[str, Any], Plan]:
+    """A study's one case, its ranges and its chip. Only the ends of a sweep count."""
     path = locate(workload)
     if not _is_toml(path, encoding):
         raise AutotuneError(
@@ -63,7 +75,9 @@ def read_family(workload: str, encoding: str | None) -> tuple[str, dict[str, Any
     try:
         study = _known_keys(tomllib.loads(text), _KEYS)
         if unused := [
-            key for key in study if key not in ("cases", "sweep", "chips", "l2", "encoding")
+            key
+            for key in study
+            if key not in ("cases", "sweep", "chips", "chip_set", "l2", "encoding")
         ]:
             raise AutotuneError(
                 f"learn takes no {unused[0]}: it takes one case, its sweep and a chip"
@@ -78,11 +92,12 @@ def read_family(workload: str, encoding: str | None) -> tuple[str, dict[str, Any
     dims = {
         n: (v[0], v[-1]) if isinstance(v, range) else (min(v), max(v)) for n, v in values.items()
     }
-    shared = {"chip": next(iter(chips), None), "l2": plain(study.get("l2", "cold"))}
-    return row.op, dims, {**shared, **row.keywords}
+    return row, dims, Plan((), chips, study.get("l2"), chip_set=_table(study, "chip_set"))
 
 
 def _is_toml(path: Path, encoding: str | None) -> bool:
+    if not is_text(path):
+        return False
     with open_text(path, encoding) as file:
         lines = (
             line for line in file.read(65536).splitlines() if not line.lstrip().startswith("#")
@@ -103,7 +118,8 @@ def _plan(given: Mapping[str, Any], folder: Path, encoding: str | None) -> Plan:
     rows = itertools.chain(*(read_rows(path, encoding) for path in paths), typed)
     settings = {name: value for name, value in study.items() if name in ABOUT}
     Settings(**settings)
-    return Plan(_swept(rows, sweeps), _chips(study, folder), study.get("l2"), settings)
+    chips, chip_set = _chips(study, folder), _table(study, "chip_set")
+    return Plan(_swept(rows, sweeps), chips, study.get("l2"), settings, chip_set)
 
 
 def _chips(study: Mapping[str, Any], folder: Path) -> list[str]:
@@ -112,10 +128,11 @@ def _chips(study: Mapping[str, Any], folder: Path) -> list[str]:
 
 
 def _known_keys(table: Mapping[str, Any], known: Sequence[str]) -> dict[str, Any]:
-    for key in table:
-        if plain(key) not in known:
-            raise AutotuneError(f"unknown key {key}; {nearest(plain(key), known)}")
-    return {plain(key): value for key, value in table.items()}
+    names = {key: plain(key).replace("-", "_") for key in table}
+    for key, name in names.items():
+        if name not in known:
+            raise AutotuneError(f"unknown key {key}; {nearest(name, known)}")
+    return {names[key]: value for key, value in table.items()}
 
 
 def _listed(study: Mapping[str, Any], key: str) -> list[Any]:

@@ -8,10 +8,9 @@ import numpy as np
 from cost_models.arith import cdiv
 from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS
-from cost_models.errors import CaseError
 from cost_models.tensors import Tensor
 from operators.base import Operator, Rounding
-from operators.case import Argument, Call
+from operators.case import Argument, Call, settled
 from operators.cumsum.case import CumsumCase
 from operators.cumsum.fields import FloatFields, IntegerFields
 from operators.cumsum.heuristic import baseline, heuristic
@@ -75,12 +74,13 @@ class Cumsum(Operator[CumsumCase, Any]):
         keywords = super().keywords(call)
         if "dim" in call.attributes:
             keywords["axis"] = call.attributes["dim"]
-        if "axis" not in keywords:
-            long = [axis for axis, length in enumerate(call.shapes[0]) if length > 1] or [0]
-            if len(long) > 1:
-                raise CaseError(f"the shapes do not settle the axis: {' or '.join(map(str, long))}")
-            keywords["axis"] = long[0]
-        return keywords
+        if "axis" in keywords:
+            return keywords
+        # aclnnCumsum passes the axis as an int64 tensor if it is 0, and otherwise as an int32 one.
+        if any(dtype.strip().upper().endswith("INT64") for dtype in call.dtypes[1:2]):
+            return {**keywords, "axis": 0}
+        long = [axis for axis, length in enumerate(call.shapes[0]) if length > 1]
+        return settled(keywords, "axis", long[::-1] or [0])
 
     def notes(self, case: CumsumCase, chip: Chip) -> Mapping[str, str]:
         baseline = self.baseline(case, chip)

@@ -8,7 +8,7 @@ import numpy as np
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from operators.base import Operator
-from operators.case import Argument, Call
+from operators.case import Argument, Call, settled
 from operators.edits import KernelEdit
 from operators.gather_elements.case import GatherCase
 from operators.gather_elements.edits import kernel_edits
@@ -73,8 +73,8 @@ class GatherElements(Operator[GatherCase, GatherElementsFields]):
             raise CaseError("the row has no shape for the index")
         shape, index_shape = call.shapes[:2]
         given = [call.attributes[n] for n in ("dim", "axis", "batch_dims") if n in call.attributes]
-        axis = given[0] if given else _inferred_axis(shape, index_shape)
-        return {"shape": shape, "dtype": call.dtypes[0], "index_shape": index_shape, "axis": axis}
+        known = {"shape": shape, "dtype": call.dtypes[0], "index_shape": index_shape}
+        return settled(known, "axis", given[:1] or _likely_axes(shape, index_shape))
 
     def notes(self, case: GatherCase, chip: Chip) -> Mapping[str, str]:
         return {"reached by aclnnGather": route(case)}
@@ -101,12 +101,9 @@ class GatherElements(Operator[GatherCase, GatherElementsFields]):
         )
 
 
-def _inferred_axis(shape: tuple[int, ...], index_shape: tuple[int, ...]) -> int:
-    """The axis on which the index is longer than x or, failing that, the only one that differs."""
+def _likely_axes(shape: tuple[int, ...], index_shape: tuple[int, ...]) -> list[int]:
+    """Those on which the index is longer than x or, failing that, differs. The last comes first."""
     pairs = list(enumerate(zip(shape, index_shape, strict=False)))
     longer = [axis for axis, (x, index) in pairs if index > x]
     differing = [axis for axis, (x, index) in pairs if index != x]
-    candidates = longer or differing or [axis for axis, (x, _) in pairs if x > 1] or [0]
-    if len(candidates) > 1:
-        raise CaseError(f"the shapes do not settle the axis: {' or '.join(map(str, candidates))}")
-    return candidates[0]
+    return (longer or differing or [axis for axis, (x, _) in pairs if x > 1] or [0])[::-1]

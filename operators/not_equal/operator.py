@@ -39,7 +39,10 @@ class NotEqual(Operator[NotEqualCase, NotEqualFields]):
     def keywords(self, call: Call) -> dict[str, Any]:
         shapes = {tuple(dropwhile(lambda length: length == 1, shape)) for shape in call.shapes[:2]}
         if len(shapes) > 1:
-            raise CaseError("the kernel cannot broadcast: expand both inputs to the output's shape")
+            raise CaseError(
+                f"the kernel cannot broadcast with {list(call.shapes[1])}: "
+                "expand both inputs to the output's shape"
+            )
         return super().keywords(call)
 
     def kernel_edits(self, chip: Chip) -> Iterable[KernelEdit]:

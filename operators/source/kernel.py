@@ -13,12 +13,14 @@ from cost_models.analytic import Work
 from cost_models.chip import Chip
 from cost_models.errors import TilingError
 from operators.base import Operator
+from operators.case import Call
 from operators.knobs import Kind, Knob, Knobs, Rule
 from operators.source import sources as loading
 from operators.source.bench import TEMPLATE, bench_of
 from operators.source.case import SourceCase, case_type
 from operators.source.fields import HandedOver
 from operators.source.flaws import Rejected
+from operators.source.matching import keywords_of
 from operators.source.sources import Sources
 from operators.source.traces import as_run, as_work
 from operators.template import Template
@@ -89,7 +91,9 @@ class Kernel(Operator[SourceCase, HandedOver]):
 
     def __init__(self, sources: Sources) -> None:
         self.sources, self.name = sources, sources.declaration.name
-        self.vendor_names, self.source_digest = (self.vendor_type,), sources.digest
+        # A profile lists a kernel that was launched directly under its function's name.
+        self.vendor_names = self.vendor_type, *filter(None, [sources.declaration.entry])
+        self.source_digest = sources.digest
         self.case_type = case_type(sources)
         self.templates = (FromSource(sources),)
 
@@ -132,6 +136,9 @@ class Kernel(Operator[SourceCase, HandedOver]):
         rank = 2 if declaration.axes is None else len(declaration.axes)
         shape = tuple(int(n) for n in 2 ** rng.integers(5, 8, rank))
         return self.case_type(shape=shape, dtype=(*declaration.dtypes, "float32")[0])
+
+    def keywords(self, call: Call) -> dict[str, Any]:
+        return keywords_of(self.case_type, call)
 
     def system_workspace_bytes(self, chip: Chip) -> int:
         return chip.sys_workspace if self.sources.host_roots else 0

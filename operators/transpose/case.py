@@ -14,7 +14,7 @@ from cost_models.tensors import ITEM_BYTES, Array, Tensor, numpy_dtype
 from operators.case import Case, check_shape
 
 _MAX_BYTES = 2**40
-_LISTED_PERMS = 4
+_MOST_PERMS = 24
 
 
 def dense_strides(extents: Sequence[Amount]) -> list[Amount]:
@@ -131,8 +131,8 @@ class TransposeCase(Case):
         return (np.transpose(inputs[0], self.perm),)
 
 
-def inferred_perm(shape: tuple[int, ...], out_shape: tuple[int, ...]) -> tuple[int, ...]:
-    """The perm between two shapes, if all that fit move the elements in the same way."""
+def fitting_perms(shape: tuple[int, ...], out_shape: tuple[int, ...]) -> list[tuple[int, ...]]:
+    """One for each way to move the elements between two shapes, the likeliest first."""
     check_shape("shape", shape)
     if sorted(shape) != sorted(out_shape):
         raise CaseError(f"no perm gives the output shape {list(out_shape)}")
@@ -140,10 +140,7 @@ def inferred_perm(shape: tuple[int, ...], out_shape: tuple[int, ...]) -> tuple[i
     for perm in itertools.permutations(range(len(shape))):
         if all(shape[axis] == length for axis, length in zip(perm, out_shape, strict=True)):
             found.setdefault(Axes(shape, perm).reduced(), perm)
-            if len(found) > _LISTED_PERMS:
-                break
-    if len(found) > 1:
-        perms = [",".join(map(str, perm)) for perm in found.values()]
-        listed = perms[:_LISTED_PERMS] + ["others"] * (len(perms) > _LISTED_PERMS)
-        raise CaseError(f"the shapes do not settle the perm: {' or '.join(listed)}")
-    return found.popitem()[1]
+            if len(found) > _MOST_PERMS:
+                raise CaseError(f"over {_MOST_PERMS} perms fit the shapes: type the case in a CSV")
+    # Models move few groups of axes, and launch no kernel to move none.
+    return [found[axes] for axes in sorted(found, key=lambda axes: (axes.rank == 1, axes.rank))]

@@ -9,11 +9,11 @@ from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from cost_models.tensors import Tensor
 from operators.base import Operator
-from operators.case import MAX_RANK, Argument, Call
+from operators.case import MAX_RANK, Argument, Call, settled
 from operators.edits import KernelEdit, double_buffering
 from operators.template import Template
 from operators.tiling import Tiling
-from operators.transpose.case import TransposeCase, inferred_perm
+from operators.transpose.case import TransposeCase, fitting_perms
 from operators.transpose.fields import GatherFields, PlainFields
 from operators.transpose.heuristic import TEMPLATES, baseline, heuristic
 from operators.transpose.templates.big_dim import BIG_DIM
@@ -53,8 +53,8 @@ class Transpose(Operator[TransposeCase, Any]):
         given = [call.attributes[name] for name in ("perm", "dims") if name in call.attributes]
         if not given and not call.output_shapes:
             raise CaseError("the row has neither a perm nor an output shape")
-        perm = given[0] if given else inferred_perm(shape, call.output_shapes[0])
-        return {"shape": shape, "dtype": call.dtypes[0], "perm": perm}
+        perms = given[:1] or fitting_perms(shape, call.output_shapes[0])
+        return settled({"shape": shape, "dtype": call.dtypes[0]}, "perm", perms)
 
     def notes(self, case: TransposeCase, chip: Chip) -> Mapping[str, str]:
         gate, _ = propose(case, chip)

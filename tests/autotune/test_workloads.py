@@ -108,10 +108,11 @@ def test_a_profile_accounts_for_every_row(cases):
         ("8x64", "float32", "", "3"),
         ("[]", "float32", "", "1"),
         ("8x64", "bfloat16", "1", "1"),
+        ("8x64", "float32", "1", "2"),
+        ("8x64", "float32", "0", "0"),
     ]
     for reason in (
-        "(2 launches)",
-        "axis: 0 or 1",
+        "fit several perms or axes: 1",
         "broadcast",
         "dtype int64",
         "AI CPU",
@@ -130,9 +131,10 @@ def test_a_perm_or_axis_is_inferred_only_where_the_shapes_settle_it(cases):
         + launch("Cumsum", "1,500;", "FLOAT;INT32", "1,500")
         + launch("Cumsum", "4,1,500;", "FLOAT;INT32", "4,1,500")
     )
-    assert rows(run, "op", "perm", "axis") == [("transpose", "1 2 0", ""), ("cumsum", "", "1")]
-    assert "perm: 0,1 or 1,0" in run.err
-    assert "axis: 0 or 2" in run.err
+    assert rows(run, "perm", "axis", "count") == [
+        *[("1 2 0", "", "1"), ("1 0", "", "1"), ("0 1", "", "0")],
+        *[("", "1", "1"), ("", "2", "1"), ("", "0", "0")],
+    ]
 
 
 def test_a_level_0_profile_says_what_to_do(cases):

@@ -34,7 +34,7 @@ def test_a_platform_file_takes_its_parts_timing(tmp_path):
     (tmp_path / "part.ini").write_text(PLATFORM)
     chip = Chip.load(tmp_path / "part.ini")
     assert (chip.cores, chip.mhz, chip.ub_bytes, chip.l2_bytes) == (40, 1650, 196352, 168 * 2**20)
-    assert chip.parameters == Chip.load("910b4").parameters != Chip.load("910b2").parameters
+    assert chip.parameters == Chip.load("910b4-1").parameters != Chip.load("910b2").parameters
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,21 @@
 """The vendor's cost against the tuned one, for one case or hundreds."""
 
 from collections.abc import Sequence
+from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from autotune.core.result import Findings, Result
-from autotune.views.figures.style import TUNED, VENDOR, VERDICT_STYLES, label, plain_log_ticks
+from autotune.views.figures.style import (
+    TUNED,
+    VENDOR,
+    VERDICT_STYLES,
+    drawable,
+    labels,
+    plain_log_ticks,
+)
 from cost_models.errors import AutotuneError
 
 _MOST_ROWS = 36
@@ -21,7 +29,7 @@ def comparison(results: Findings) -> Figure:
     if not timed:
         raise AutotuneError("there is nothing to plot: no case of the study has a time")
     if len(timed) <= _MOST_ROWS:
-        figure = Figure((11, 1.9 + 0.34 * max(len(timed), 2)), layout="constrained")
+        figure = Figure((11, 2.1 + 0.34 * max(len(timed), 2)), layout="constrained")
         left, right = figure.subplots(1, 2, sharey=True, width_ratios=(3, 2))
         _times(left, timed, basis)
         _speedups(right, timed, basis)
@@ -36,7 +44,7 @@ def comparison(results: Findings) -> Figure:
     title = f"{_TITLES[results.author]} against tuned tiling ({basis})"
     if len(timed) > 1 and after:
         title += f": {len(timed)} cases, {before / after:.2f}x in total, weighted by count"
-    figure.suptitle(title, fontsize=12)
+    figure.suptitle(f"{title}\n{fill(drawable('on ' + results.chips), 120)}", fontsize=12)
     entries = {
         n: h
         for axes in (left, right)
@@ -86,7 +94,7 @@ def _speedups(axes: Axes, results: Sequence[Result], basis: str) -> None:
     axes.set(xscale="log", xlim=(low, high * (high / low) ** 0.25), ylim=(len(results) - 0.4, -0.6))
     plain_log_ticks(axes.xaxis, low, high, "x")
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set_yticks(range(len(results)), [label(result) for result in results])
+    axes.set_yticks(range(len(results)), labels(results))
     axes.set_xlabel(f"{basis} speed-up, with its range")
     axes.grid(axis="x")
 

@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from autotune.core.result import Result
-from autotune.views.figures.style import PALETTE, label, plain_log_ticks
+from autotune.core.result import Findings, Result
+from autotune.views.figures.style import PALETTE, drawable, plain_log_ticks
 
 _SQUARE = {"marker": "s", "s": 110, "color": "white", "edgecolor": "black", "zorder": 4}
 MARKS: Mapping[str, dict[str, Any]] = {
@@ -23,14 +22,22 @@ _CHARACTERS_PER_INCH = 12
 _LINEAR_SPAN = 10
 
 
-def framed(title: str, result: Result, size_inches: tuple[float, float]) -> Figure:
-    name = label(result)
-    unnamed = name == label(replace(result, name=result.problem.name))
-    lines = title, str(result.problem) if unnamed else f"{name}: {result.problem}"
+def framed(
+    title: str, about: Result | Sequence[Result], size_inches: tuple[float, float]
+) -> Figure:
+    lines = title, drawable(subject_of(about))
     width = int(size_inches[0] * _CHARACTERS_PER_INCH)
     figure = Figure(size_inches, layout="constrained")
     figure.suptitle("\n".join(textwrap.fill(line, width) for line in lines), fontsize=10.5)
     return figure
+
+
+def subject_of(about: Result | Sequence[Result]) -> str:
+    first, *others = [about] if isinstance(about, Result) else about
+    if others:
+        return f"{len(others) + 1} cases, weighted by count, on {Findings((first, *others)).chips}"
+    is_named = first.name != first.problem.name and drawable(first.name) == first.name
+    return f"{first.name}: " * is_named + str(first.problem)
 
 
 def time_axis(axes: Axes, times_us: ArrayLike, text: str = "predicted time (µs)") -> None:

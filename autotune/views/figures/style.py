@@ -2,7 +2,8 @@
 
 import io
 import os
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -92,15 +93,31 @@ def format_of(path: Path) -> str:
     return kind
 
 
-def label(result: Result) -> str:
-    """The case's name or, if no installed font can draw that, its operator and shape."""
-    text = result.name if drawable(result.name) == result.name else result.problem.name
-    half = _LONGEST_LABEL // 2
-    return (
-        text
-        if len(text) <= _LONGEST_LABEL
-        else f"{text[:half]}\N{HORIZONTAL ELLIPSIS}{text[1 - half :]}"
-    )
+def labels(results: Sequence[Result]) -> list[str]:
+    """Each case's name or, if no installed font can draw that, its operator and shape."""
+    return shortened([r.name if drawable(r.name) == r.name else r.problem.name for r in results])
+
+
+def shortened(names: Sequence[str]) -> list[str]:
+    """Each without its middle, unless that is what tells it from another."""
+
+    def cut(name: str, start: int) -> str:
+        kept = name[start : start + 2 * third] if start else name[: 2 * third]
+        parts = [name[:third], kept] if start else [kept]
+        return "\N{HORIZONTAL ELLIPSIS}".join([*parts, name[-third:]])
+
+    third = _LONGEST_LABEL // 3
+    short = [name if len(name) <= _LONGEST_LABEL else cut(name, 0) for name in names]
+    for alike in (text for text, count in Counter(short).items() if count > 1):
+        twins = [n for n, text in enumerate(short) if text == alike]
+        parting = len(os.path.commonprefix([names[n] for n in twins]))  # noqa: RUF071
+        for n in twins:
+            short[n] = cut(names[n], parting - third // 2) if len(names[n]) > parting else alike
+    seen = Counter[str]()
+    for n, text in enumerate(short):
+        seen[text] += 1
+        short[n] += f" ({seen[text]})" * (seen[text] > 1)
+    return short
 
 
 def drawable(text: str) -> str:

@@ -20,6 +20,7 @@ from autotune.views.figures.style import drawing, rendered
 from autotune.views.figures.sweeps import survey_figure
 from autotune.views.report.causes import cause_of, fault_of, grouped
 from autotune.views.report.selector import selector_text
+from autotune.views.summary import profile_share
 from autotune.views.sweeps import edge, jump, largest_cliffs, surveys_of, what_changes
 from cost_models.errors import AutotuneError
 
@@ -64,6 +65,7 @@ def page(results: Findings, title: str, folder: Folder | None = None) -> str:
         cases=cases,
         anchors={case.result.name: f"case-{number}" for number, case in enumerate(cases)},
         verdicts=results.verdicts,
+        profile_share=list(profile_share(results)),
         operators={op: Findings(tuple(r for r in timed if r.problem.op == op)) for op in ops},
         plot=_image(partial(comparison, results), "svg") if timed else None,
         selector=selector_text(results, folder),
