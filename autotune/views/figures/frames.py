@@ -50,6 +50,7 @@ def time_axis(axes: Axes, times_us: ArrayLike, text: str = "predicted time (µs)
     else:
         axes.axhline(0, linewidth=0).sticky_edges.y.append(0)
         axes.margins(y=0.12)
+        axes.yaxis.set_major_formatter("{x:,.10g}")
     axes.set_ylabel(text)
     axes.grid(axis="y")
 

@@ -102,7 +102,7 @@ class Profile:
     @cached_property
     def has_timeline(self) -> bool:
         """A spreadsheet rounds start times until most are the same."""
-        starts = self.rows["start_us"][self.times_us > 0]
+        starts = (self.rows["start_us"] + 1j * self.rows["device"])[self.times_us > 0]
         return not np.isnan(starts).any() and 2 * len(np.unique(starts)) > len(starts)
 
     @cached_property
@@ -143,21 +143,21 @@ def _apart(starts: Array, ends: Array) -> tuple[Array, Array]:
 
 def read_profile(path: Path, encoding: str | None = None) -> Profile:
     """A file, or all the ranks and slices in a profiler's folder."""
-    tally = _Tally()
+    intake = _Intake()
     for file in task_files(path):
         with open_tasks(file, encoding) as table:
-            tally.add(file, table)
-    return tally.profile()
+            intake.add(file, table)
+    return intake.profile()
 
 
 def profile_in(path: Path, table: Sheet) -> Profile:
-    tally = _Tally()
-    tally.add(path, table)
-    return tally.profile()
+    intake = _Intake()
+    intake.add(path, table)
+    return intake.profile()
 
 
 @dataclass
-class _Tally:
+class _Intake:
     files: list[Path] = field(default_factory=list)
     numbered: dict[tuple[str, ...], int] = field(default_factory=dict)
     signatures: list[Signature] = field(default_factory=list)
