@@ -25,6 +25,7 @@ from autotune.selection.words import in_words
 from autotune.store import selectors
 from autotune.store.files import write_whole
 from autotune.store.folder import Folder, read_results
+from autotune.store.measurements import stored
 from autotune.sweeps.survey import Survey
 from autotune.workloads import Entry, Target, collect, entries_of, read_plan
 from cost_models.chip import Chip
@@ -179,6 +180,8 @@ class Selector(Selection):
     score: Scorecard = field(default=Scorecard(()), compare=False)
     patch: Mapping[str, str] | None = field(default=None, compare=False)
     survey: Survey | None = field(default=None, compare=False)
+    wrong_on_card: str | None = field(default=None, compare=False)
+    """How a tiling that it gives failed the kit's value check, if one did."""
 
     def __repr__(self) -> str:
         return f"<Selector of {self.family}: {len(self.recipes)} recipes, {self.score}>"
@@ -200,7 +203,7 @@ class Selector(Selection):
     @staticmethod
     def load(path: Location, kernels: Sequence[Kernel] = ()) -> "Selector":
         """From the folder that `learn` wrote. One of a kernel from source needs that kernel."""
-        return _selector(selectors.read(Path(path), kernels))
+        return _selector(selectors.read(Path(path), kernels), Folder(Path(path)))
 
     def export(self, format: str = "cpp", path: Location | None = None) -> str:
         """A header with `Select` or, for a kernel from source, a `patch`."""
@@ -208,6 +211,8 @@ class Selector(Selection):
         from autotune.exports.patch import selector_export
 
         form = Format.named(format)
+        if self.wrong_on_card:
+            raise AutotuneError(f"this selector must not ship: on the card, {self.wrong_on_card}")
         if form is Format.PATCH:
             text = selector_export(self, self.score, self.patch)
         elif form is Format.CPP and not self.family.example.is_from_source:
@@ -219,12 +224,12 @@ class Selector(Selection):
         return text
 
 
-def _selector(learned: selectors.Learned) -> Selector:
+def _selector(learned: selectors.Learned, folder: Folder | None = None) -> Selector:
     if learned.score is None:
         raise AutotuneError(
             "this selector has not been scored yet: run the same learn command again"
         )
-    selection = learned.selection
+    selection, runs = learned.selection, stored(folder) if folder else []
     return Selector(
         selection.family,
         selection.recipes,
@@ -232,6 +237,7 @@ def _selector(learned: selectors.Learned) -> Selector:
         learned.score,
         learned.patch,
         learned.survey,
+        next((run.failure for run in runs if run.values_ok is False), None),
     )
 
 
@@ -263,7 +269,7 @@ def learn(
     with folder.writing():
         learned, results = learn_into(folder, family, workers, seed, entries, shown)
         write_overview(results, folder.path)
-    return _selector(learned)
+    return _selector(learned, folder)
 
 
 def _weighing(family: Family, weights: Any) -> Sequence[Entry]:
@@ -307,7 +313,7 @@ def load(path: Location, kernels: Sequence[Kernel] = ()) -> Results:
     found = read_results(Path(path), kernels)
     folder = Folder(Path(path), tuple(kernels)) if Path(path).is_dir() else None
     learned = folder and selectors.learned_in(folder, found)
-    selector = _selector(learned) if learned else None
+    selector = _selector(learned, folder) if learned else None
     return Results(found.results, found.failed, folder, patches=found.patches, selector=selector)
 
 

@@ -1,5 +1,6 @@
 """What vector and scalar instructions use, in units that the timing parameters price."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, reduce
@@ -219,9 +220,23 @@ def transposition(
     return plain + conflicts(repeats, np.maximum(read, write), hidden=2)
 
 
-def scalar_reads(chip: Chip, reads: Amount, table_bytes: Amount, table_reads: Amount) -> Ops:
-    """Scalar reads of global memory, from tables that each get `table_reads` at random places."""
+def reads_in_a_line(run: int, item_bytes: int) -> float:
+    """Of so many consecutive elements, which start at a multiple of their length."""
+    run_bytes = run * item_bytes
+    straddling = _SCALAR_LINE_BYTES - math.gcd(run_bytes, _SCALAR_LINE_BYTES)
+    return run * _SCALAR_LINE_BYTES / (run_bytes + straddling)
+
+
+def scalar_reads(
+    chip: Chip, reads: Amount, table_bytes: Amount, table_reads: Amount, run: Amount = 1
+) -> Ops:
+    """Scalar reads of global memory, from tables that each get `table_reads` at random places.
+
+    Only the first of each `run` of reads can miss: the others are in its line.
+    """
+    table_reads = table_reads / run
     lines = cdiv(table_bytes, _SCALAR_LINE_BYTES)
     first_touches = lines * -np.expm1(-table_reads / lines) / table_reads
     evicted = 1 - chip.scalar_cache_bytes / table_bytes
-    return ops(scalar_gm_read=reads, scalar_gm_miss=reads * np.maximum(first_touches, evicted))
+    misses = reads / run * np.maximum(first_touches, evicted)
+    return ops(scalar_gm_read=reads, scalar_gm_miss=misses)

@@ -1,9 +1,14 @@
-"""Where a what-if leaves the chips that the model was fitted on."""
+"""How far the runs that the model was fitted on reach."""
 
 from collections.abc import Iterator
 
 from cost_models.chip import CALIBRATED, Chip, chip_names
 
+LEFT_OUT_ERROR = 1.39
+"""Of the published runs, each left out of its own fit, 85% are predicted within this factor.
+
+`python -m studies.silicon.fit` gives it.
+"""
 _USED_IN_PART = ("cores", "ub_bytes")
 """Runs that leave some of these idle stand for a chip that has less."""
 _TOLD_ONLY = {

@@ -39,6 +39,8 @@ class Tensor:
     dtype: str
     padded: bool = False
     """The kernel relies on the allocation being rounded up to 32 bytes."""
+    run: int = 1
+    """So many elements in a row are equal, which matters where they are indices."""
 
     @property
     def size_bytes(self) -> int:

@@ -3,7 +3,7 @@
 import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Generic
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,17 @@ from operators.knobs import Knobs
 from operators.template import C, S, Template
 from operators.tiling import Tiling
 
-__all__ = ["Operator", "Rounding", "Template"]
+__all__ = ["Operator", "Provenance", "Rounding", "Template"]
+
+
+class Provenance(NamedTuple):
+    """Which of the vendor's kernels an operator stands for."""
+
+    source: str
+    cann: str
+    """The releases that its tilings are for."""
+    caveat: str | None = None
+    """What every result should say, since its name would mislead."""
 
 
 class Rounding(ABC, Generic[C]):
@@ -57,6 +67,11 @@ class Operator(ABC, Generic[C, S]):
     """The tiling struct of each tiling key."""
     templates: tuple[Template[C, S], ...]
     cores_per_block = 1
+    provenance: Provenance | None = None
+    timed_templates: tuple[str, ...] = ()
+    """Those whose data flow a published run on silicon has timed."""
+    only_moves_axes = False
+    """Its tiling depends on no more than the element's width and the reduced `shape` and `perm`."""
     source_digest: str | None = None
     """Of the files that it is built from, if it is a user's own Ascend C kernel."""
 
@@ -107,6 +122,20 @@ class Operator(ABC, Generic[C, S]):
     def misjudgement(self, case: C, chip: Chip, better: Tiling[S]) -> str | None:
         """The rule of the vendor's that ruled out a better tiling, in words that cases share."""
         return None
+
+    def reduced(self, case: C) -> C:
+        """The one case that stands for all that have its tilings, if `only_moves_axes`."""
+        return case
+
+    def unreached(self, case: C) -> str | None:
+        """Why the vendor's API would not launch this kernel for the case, if it would not."""
+        return None
+
+    def assumptions(
+        self, case: C, baseline: Tiling[S], tuned: Tiling[S], tuned_us: float
+    ) -> Mapping[str, str]:
+        """What the predicted times of these two tilings rest on, by topic."""
+        return {}
 
     def keywords(self, call: Call) -> dict[str, Any]:
         """The case of a call that a profile or test list describes.

@@ -3,8 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
@@ -98,7 +98,18 @@ class Argument(NamedTuple):
     values: tuple[int, ...] | None = None
     """An attribute that travels as a tensor."""
     below: int | None = None
-    """It holds indices from 0 up to this."""
+    """It holds whole numbers from 0 up to this."""
+    run: int = 1
+    """So many elements in a row are equal."""
+    scan_stride: int | None = None
+    """Its floats are such that no sum of neighbours this far apart rounds."""
+    agrees_in: Literal["bits", "values", "norm"] | None = None
+    """How an output compares between two right tilings. By default `Operator.rounding` decides."""
+
+
+def assumption(default: str) -> Any:
+    """A keyword that describes the data, which a host function cannot see."""
+    return field(default=default, metadata={"assumption": True})
 
 
 def check_shape(name: str, shape: tuple[int, ...]) -> None:

@@ -74,9 +74,19 @@ def measure(op: str) -> dict[str, str]:
         "analytic off emulator, median": f"{median(e for case in errors for e in case):.1%}",
         "rank correlation, median": f"{median(rank for rank in ranks if rank is not None):.2f}",
         "rank correlation, least": f"{min(rank for rank in ranks if rank is not None):.2f}",
-        "predicted speed-up, geomean": f"{geometric_mean(r.speedup or 1 for r in results):.2f}x",
+        "predicted speed-up, geomean": _gain([r for r in results if not r.unreached]),
+        "  where silicon covers both flows": _gain([r for r in results if r.silicon == "both"]),
+        "  apart: only by a direct launch": _gain([r for r in results if r.unreached]),
         **{verdict: str(verdicts[verdict]) for verdict in VERDICTS},
     }
+
+
+def _gain(results: Sequence[Result]) -> str:
+    if not results:
+        return "-"
+    low = geometric_mean((result.speedup_range or (1,))[0] for result in results)
+    mean = geometric_mean(result.speedup or 1 for result in results)
+    return f"{mean:.2f}x, low {low:.2f} ({len(results)})"
 
 
 def _agreement(problem: Problem) -> tuple[list[float], float | None]:

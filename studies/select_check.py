@@ -1,7 +1,6 @@
 """The compiled `Select` against the Python selector: the same bytes, its speed and its size."""
 
 import argparse
-import dataclasses
 import struct
 import subprocess
 import tempfile
@@ -15,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from autotune import Selector, learn
+from autotune.core.keywords import host_fields
 from autotune.core.problem import AnyTiling, Problem
 from autotune.exports.cpp import cpp_export
 from autotune.selection.family import Family
@@ -84,7 +84,7 @@ def probes(family: Family, count: int, rng: np.random.Generator) -> Iterator[Pro
         if kind < 1 / 6:
             least, most = family.dims[name := _one_of(list(axes), rng)]
             axes[name] = _one_of([least - 1, least, most, most + 1, 2 * most], rng)
-        keywords = family.example.keywords
+        keywords = family.example.host_keywords
         for keyword, formulas in family.lengths.items():
             keywords[keyword] = tuple(_length(formula, axes) for formula in formulas)
         if kind > 0.99:
@@ -120,7 +120,7 @@ class Driver:
     ) -> None:
         folder.mkdir(exist_ok=True)
         (folder / "tilings.h").write_text(header, "utf-8")
-        cases = {family.op: dataclasses.fields(family.example.case) for family in families}
+        cases = {family.op: host_fields(family.example.case) for family in families}
         listed = (
             f"OPERATOR({op}, {', '.join(f'call.{each.name}' for each in fields)})\n"
             for op, fields in cases.items()

@@ -58,7 +58,8 @@ def export(
     elif format_ in (Format.CPP, Format.BIN):
         _tell_shipped(results, format_, uncertain)
     o.tell_failures(results.failed)
-    raise typer.Exit(1 if len(results.failed) > len(stored.failed) else 0)
+    is_whole = results and not any(failure.is_unfinished for failure in results.failed)
+    raise typer.Exit(0 if is_whole and len(results.failed) == len(stored.failed) else 1)
 
 
 def _tell_patches(results: "Results", is_shown: bool) -> None:
@@ -86,6 +87,15 @@ def _tell_shipped(results: "Results", form: Format, uncertain: bool) -> None:
     measured = sum(result.basis == Basis.MEASURED for result in shipped)
     bases = f"{measured} measured, {len(shipped) - measured} predicted"
     o.tell(f"Exported {len(shipped)} of {len(results)} cases ({bases}).")
+    if unreached := [result for result in shipped if result.unreached]:
+        o.tell(
+            f"{len(unreached)} of them serve only a direct launch, and are marked so. For "
+            f"{unreached[0].name}, {unreached[0].unreached}."
+        )
+    for operator in dict.fromkeys(result.problem.operator for result in shipped):
+        if provenance := operator.provenance:
+            caveat = f"; {provenance.caveat}" * bool(provenance.caveat)
+            o.tell(f"{operator.vendor_type} is for CANN {provenance.cann}{caveat}.")
     if own := sum(result.problem.is_from_source for result in results):
         o.tell(f"{own} are of kernels from source, which --format patch ships.")
     if left:

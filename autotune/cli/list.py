@@ -38,6 +38,10 @@ def _operators() -> Iterator[str]:
         yield f"\n  {operator.name} ({keywords})"
         yield f"    dtypes: {', '.join(operator.case_type.DTYPES)}"
         yield f"    chips: {', '.join(operator.families)}; by default {operator.default_chip}"
+        if provenance := operator.provenance:
+            yield f"    source: {provenance.source}"
+            yield f"    CANN: {provenance.cann}"
+            yield from [f"    note: {provenance.caveat}"] * bool(provenance.caveat)
         for template in operator.templates:
             yield f"    template {template.name}: {', '.join(knob.name for knob in template.knobs)}"
         knobs = dict.fromkeys(

@@ -113,13 +113,16 @@ def _import(study: Path, path: Path, encoding: str | None) -> None:
             groups = [result.compared_us for result in results]
             print(summary(results))
             print(f"The model against every measured tiling: {agreement(groups)}", flush=True)
-        o.tell(f"Imported {len(new)} new runs; {len(runs) - len(new)} were already there.")
+        fresh, given = (sum(bool(run.times_us) for run in each) for each in (new, runs))
+        o.tell(f"Imported {fresh} new runs; {given - fresh} were already there.")
         for where, reason in skipped:
             o.tell(f"not imported: {where}: {reason}")
+        for run in (wrong := [run for run in runs if run.values_ok is False]):
+            o.tell(f"warning: on the card, tiling {run.tiling} gives wrong values: {run.failure}")
         if slow := sum(run.throttled for run in runs):
             o.tell(
                 f"warning: {slow} runs were below the card's rated frequency; "
                 "they count only for tilings that have no other run"
             )
         o.leave_overview(results, study)
-    raise typer.Exit(1 if skipped else 0)
+    raise typer.Exit(1 if skipped or wrong else 0)

@@ -80,6 +80,9 @@ class CaseFlags:
     perm: Annotated[str | None, Option(help="Its permutation, such as 0,2,1.")] = None
     axis: Annotated[str | None, Option(help="Its axis.")] = None
     index_shape: Annotated[str | None, Option(help="The shape of its index.")] = None
+    indices: Annotated[
+        str | None, Option(help="Its indices: random (default), or rows if equal along each row.")
+    ] = None
     exclusive: Annotated[
         bool, Option("--exclusive", help="Its scan leaves out the current element.")
     ] = False

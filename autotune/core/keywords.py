@@ -56,6 +56,14 @@ def read_case(op: str, case_type: type[C], keywords: Mapping[str, Any]) -> C:
     return case_type(**values)
 
 
+def is_assumption(field: "dataclasses.Field[Any]") -> bool:
+    return "assumption" in field.metadata
+
+
+def host_fields(case: Case | type[Case]) -> "list[dataclasses.Field[Any]]":
+    return [field for field in dataclasses.fields(case) if not is_assumption(field)]
+
+
 def describe(case: Case) -> str:
     """Such as `8x64 float16 index_shape=8x2 axis=1`. Defaults are left out."""
     rest = (

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from autotune.core.keywords import describe, read_case
+from autotune.core.keywords import describe, host_fields, is_assumption, read_case
 from autotune.core.settings import LEAST_UB_BYTES, Settings
 from autotune.core.spelling import spelled, whole_number
 from cost_models import analytic, emulator
@@ -88,8 +88,15 @@ class Problem:
 
     @property
     def keywords(self) -> dict[str, Any]:
-        """The case, as `Problem` takes it."""
-        return dataclasses.asdict(self.case)
+        """The case, as `Problem` takes it. An assumption is left out while it has its default."""
+        unsaid = {f.name: f.default for f in dataclasses.fields(self.case) if is_assumption(f)}
+        given = dataclasses.asdict(self.case).items()
+        return {name: value for name, value in given if unsaid.get(name, ...) != value}
+
+    @property
+    def host_keywords(self) -> dict[str, Any]:
+        """What of the case a host function sees."""
+        return {each.name: getattr(self.case, each.name) for each in host_fields(self.case)}
 
     @property
     def is_from_source(self) -> bool:

@@ -15,6 +15,7 @@ from autotune.core.spelling import microseconds
 from autotune.core.swept import Swept
 from autotune.core.trial import Basis, Ground, Trial, Word
 from cost_models.errors import nearest
+from operators.source.bench import TEMPLATE as SOURCE_TEMPLATE
 from operators.source.citing import Citations
 
 if TYPE_CHECKING:
@@ -32,6 +33,29 @@ class Verdict(Word):
 
 
 VERDICTS = tuple(Verdict)
+UNFINISHED = "not tuned yet: run the same tune command again"
+
+
+class Coverage(Word):
+    """Whose data flow a run on silicon has timed."""
+
+    BOTH = auto()
+    BASELINE = auto()
+    TUNED = auto()
+    NEITHER = auto()
+
+    @staticmethod
+    def of(problem: Problem, baseline: AnyTiling, tuned: AnyTiling) -> "Coverage":
+        before, after = (flow_of(t) in problem.operator.timed_templates for t in (baseline, tuned))
+        if before == after:
+            return Coverage.BOTH if before else Coverage.NEITHER
+        return Coverage.BASELINE if before else Coverage.TUNED
+
+
+def flow_of(tiling: AnyTiling) -> object:
+    """Its template or, for a kernel from source, whose code has no templates, its key."""
+    name = (tiling.knobs or {}).get("template")
+    return tiling.tiling_key if name in (None, SOURCE_TEMPLATE) else name
 
 
 class Depth(IntEnum):
@@ -51,7 +75,7 @@ class Sensitivity(NamedTuple):
 
     parameter: str
     pinned: bool
-    """Whether a measurement on silicon pins it."""
+    """Whether runs on silicon measure it, and cover the data flows of both tilings."""
 
 
 class Gain(NamedTuple):
@@ -159,6 +183,20 @@ class Result:
         return self.count * ((self.baseline_us or 0) - (self.tuned_us or 0))
 
     @property
+    def silicon(self) -> Coverage | None:
+        """Published runs or, where times are measured, the user's own."""
+        if not (self.baseline and self.tuned):
+            return None
+        if self.basis == Basis.MEASURED:
+            return Coverage.BOTH
+        return Coverage.of(self.problem, self.baseline, self.tuned)
+
+    @property
+    def unreached(self) -> str | None:
+        """Why only a direct launch would use this tiling. A profile shows that it ran."""
+        return None if self.profiled else self.problem.operator.unreached(self.problem.case)
+
+    @property
     def profile_disagreement(self) -> str | None:
         """How the profile that the case came from contradicts the model, if it does."""
         if not (self.profiled and self.trials):
@@ -241,6 +279,10 @@ class Failure(NamedTuple):
     reason: str
     launches: int = 1
 
+    @property
+    def is_unfinished(self) -> bool:
+        return self.reason == UNFINISHED
+
 
 @dataclass(frozen=True, repr=False)
 class Findings(Sequence[Result]):
@@ -276,7 +318,7 @@ class Findings(Sequence[Result]):
     def __repr__(self) -> str:
         parts = [f"{count} {verdict}" for verdict, count in self.verdicts.items()]
         parts += [f"{len(self.failed)} failed"] * bool(self.failed)
-        before, after = self.total_us
+        before, after = self.by_reach[0].total_us
         total = f"; {self.basis} {before / after:.2f}x in total" if after else ""
         return f"<{type(self).__name__}: {', '.join(parts) or 'none'}{total}>"
 
@@ -322,6 +364,12 @@ class Findings(Sequence[Result]):
         """The time of all launches, before and after."""
         before = sum(result.count * (result.baseline_us or 0) for result in self.results)
         return before, sum(result.count * (result.tuned_us or 0) for result in self.results)
+
+    @property
+    def by_reach(self) -> tuple["Findings", "Findings"]:
+        """The cases that the vendor's API launches, and those that it never sends to the kernel."""
+        reached = Findings(tuple(result for result in self.results if not result.unreached))
+        return reached, Findings(tuple(result for result in self.results if result.unreached))
 
     @property
     def chips(self) -> str:

@@ -237,6 +237,10 @@ def _next_step(
 
 
 def _notes(profile: Profile, chip: Chip, clues: ChipClues) -> Iterator[str]:
+    for op_type in sorted({signature.type for signature in profile.signatures}):
+        operator = operator_named(op_type, in_profile=True)
+        if operator and operator.provenance and operator.provenance.caveat:
+            yield f"what `tune` takes for {op_type}: {operator.provenance.caveat}"
     if is_level_0(profile):
         yield LEVEL_0
     if not chip.changes and not clues.allow(chip):

@@ -20,6 +20,7 @@ def write_bin(results: Sequence[Result], root: Path) -> None:
         outcome = ("verdict", "basis", "baseline_us", "tuned_us", "speedup", "speedup_range")
         launch = launch_record(result.problem, result.tuned)
         launch |= {name: getattr(result, name) for name in ("name", *outcome, "value_check")}
+        launch |= {"silicon": result.silicon, "unreached": result.unreached}
         files[f"{folder}/tiling.bin"] = result.tuned.to_bytes()
         files[f"{folder}/launch.json"] = json_bytes(launch)
         cases.append({"name": result.name, "folder": folder})
@@ -40,6 +41,7 @@ def launch_record(problem: Problem, tiling: AnyTiling) -> Record:
         **{name: getattr(tiling, name) for name in LAUNCH},
         "struct": problem.operator.struct_name(tiling.tiling_key),
         "struct_bytes": len(tiling.to_bytes()),
+        **({"vendor": own._asdict()} if (own := problem.operator.provenance) else {}),
         "knobs": tiling.knobs,
         "fields": tiling.fields,
     }

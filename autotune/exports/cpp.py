@@ -4,14 +4,16 @@ Tiling data is written as structs with the vendor's layout, so the values that a
 the ones that are compiled. Selections add a `Select`, which `tracing` writes from the templates.
 """
 
-import dataclasses
 import struct
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, get_type_hints
 
 import jinja2
 
+from autotune.core.keywords import host_fields
+from autotune.core.problem import Problem
 from autotune.core.result import Result, describe_changes
 from autotune.core.spelling import microseconds
 from autotune.core.trial import Basis
@@ -21,7 +23,9 @@ from autotune.exports.tracing.routines import traced
 from autotune.exports.tracing.terms import LIMIT
 from autotune.selection.selector import Selection
 from autotune.store.records import FORMAT_VERSION, digest, tiling_id
+from cost_models.chip import Chip
 from cost_models.tensors import ITEM_BYTES
+from operators.base import Provenance
 from operators.case import MAX_RANK
 from operators.registry import AnyOperator, all_operators
 from operators.structs import Struct
@@ -34,6 +38,7 @@ _TYPES: Mapping[object, str] = {
     bool: "bool",
     str: "std::string_view",
 }
+_PLATFORM = "cores", "ub_bytes", "cacheline", "sys_workspace", "arch"
 _AXES = ("axis", "perm")
 """Keywords whose values a caller may count from the end."""
 
@@ -53,7 +58,8 @@ def distinct(results: Iterable[Result]) -> tuple[list[Result], list[Conflict]]:
         first = kept.setdefault(_key(result), result)
         if first.tuned != result.tuned:
             conflicts.append(Conflict(first, result))
-    return [kept[key] for key in sorted(kept)], conflicts
+    # Entries that differ only in what a caller may leave untold stay in their order of preference.
+    return [kept[key] for key in sorted(kept, key=lambda key: key[:-1])], conflicts
 
 
 def cpp_export(
@@ -76,6 +82,7 @@ def cpp_export(
     environment.filters.update(literal=_literal, dtype=_dtype)
     problems = [*(result.problem for result in kept), *(s.family.example for s in selections)]
     used = {problem.case.dtype for problem in problems}
+    alike = {dtype for result in kept for dtype in _served_dtypes(result.problem)}
     own = (*others, *(problem.operator for problem in problems))
     every = {**all_operators(), **{operator.name: operator for operator in own}}
     operators = [
@@ -97,7 +104,8 @@ def cpp_export(
         format_version=FORMAT_VERSION,
         max_rank=MAX_RANK,
         dtypes=_DTYPES,
-        vendor_dtypes={d: _VENDOR_DTYPES.get(d, d.upper()) for d in _DTYPES if d in used},
+        vendor_dtypes=_vendor_names(used),
+        optional_dtypes=_vendor_names(alike - used),
         conflicts=conflicts,
         operators=operators,
     )
@@ -112,22 +120,44 @@ def _key(result: Result) -> tuple[Any, ...]:
         return (len(value), value) if isinstance(value, tuple) else value
 
     problem = result.problem
-    case = (ordinal(*keyword) for keyword in problem.keywords.items())
-    return problem.op, *case, problem.chip.cores, problem.chip.ub_bytes
+    case = (ordinal(*keyword) for keyword in _looked_up(problem).items())
+    cores, ub_bytes, *optional = _platform(problem.chip).values()
+    return problem.op, *case, cores, ub_bytes, tuple(optional)
+
+
+def _looked_up(problem: Problem) -> dict[str, Any]:
+    """The case as `Lookup` has it, once that has reduced its argument."""
+    case = problem.operator.reduced(problem.case)
+    return {each.name: getattr(case, each.name) for each in host_fields(case)}
+
+
+def _platform(chip: Chip) -> dict[str, int]:
+    return {name: getattr(chip, name) for name in _PLATFORM}
+
+
+def _served_dtypes(problem: Problem) -> list[str]:
+    every = problem.operator.case_type.DTYPES if problem.operator.only_moves_axes else ()
+    return [dtype for dtype in every if ITEM_BYTES[dtype] == problem.case.item_bytes]
+
+
+def _vendor_names(dtypes: Collection[str]) -> dict[str, str]:
+    return {name: _VENDOR_DTYPES.get(name, name.upper()) for name in _DTYPES if name in dtypes}
 
 
 def _operator(
     operator: AnyOperator, results: Sequence[Result], families: Sequence[Mapping[str, Any]]
 ) -> dict[str, Any]:
     hints = get_type_hints(operator.case_type)
-    keywords = {f.name: _TYPES[hints[f.name]] for f in dataclasses.fields(operator.case_type)}
+    keywords = {f.name: _TYPES[hints[f.name]] for f in host_fields(operator.case_type)}
     names = {kind: operator.struct_name(key) for key, kind in sorted(operator.structs.items())}
     used = [type(result.tuned.struct) for result in results if result.tuned]
     used += [f.struct for family in families for f in family["functions"] if f.struct]
     needed = dict.fromkeys(part for kind in used for part in _with_parts(kind))
     return {
         "name": operator.name,
+        "provenance": _provenance(operator.provenance),
         "keywords": keywords | {"dtype": "Dtype"},
+        "widths": _widths(operator) if operator.only_moves_axes else None,
         "axes": [name for name in keywords if name in _AXES],
         "sizes": dict(sorted((name, kind.size_bytes()) for kind, name in names.items())),
         "structs": [_declared(kind, names.get(kind, kind.__name__)) for kind in needed],
@@ -137,12 +167,28 @@ def _operator(
     }
 
 
+def _provenance(provenance: Provenance | None) -> list[str]:
+    if provenance is None:
+        return []
+    source, cann, caveat = provenance
+    texts = f"The kernel of {source}, for CANN {cann}.", f"Note: {caveat}." * bool(caveat)
+    return [_comment(line) for text in texts for line in textwrap.wrap(text, 97)]
+
+
+def _widths(operator: AnyOperator) -> dict[str, list[str]]:
+    """The dtypes for which each unsigned one stands in the table."""
+    widths = defaultdict(list)
+    for dtype in operator.case_type.DTYPES:
+        widths[f"uint{8 * ITEM_BYTES[dtype]}"].append(dtype)
+    return widths
+
+
 def _family(selection: Selection) -> dict[str, Any]:
     family = selection.family
     return {
         "name": str(family),
-        "chip": {"cores": family.chip.cores, "ub_bytes": family.chip.ub_bytes},
-        "keywords": family.example.keywords,
+        "chip": _platform(family.chip),
+        "keywords": family.example.host_keywords,
         "ranks": {keyword: len(formulas) for keyword, formulas in family.lengths.items()},
         "functions": printed(traced(selection), _comment),
     }
@@ -152,7 +198,7 @@ def _entry(result: Result) -> dict[str, Any]:
     problem, tiling = result.problem, result.tuned
     assert tiling
     assert result.speedup_range
-    case = (_dtype(v) if n == "dtype" else _literal(v) for n, v in problem.keywords.items())
+    case = (_dtype(v) if n == "dtype" else _literal(v) for n, v in _looked_up(problem).items())
     times = f"{microseconds(result.baseline_us)} -> {microseconds(result.tuned_us)} us"
     gain = f"{result.speedup:.2f}x, range " + "{:.2f}-{:.2f}".format(*result.speedup_range)
     return {
@@ -161,6 +207,7 @@ def _entry(result: Result) -> dict[str, Any]:
         "changes": describe_changes(result),
         "id": tiling_id(problem, tiling),
         "case": ", ".join(case),
+        "platform": ", ".join(f"/*{n}*/ {v}" for n, v in _platform(problem.chip).items()),
         "launch": ", ".join(f"/*{name}*/ {_literal(getattr(tiling, name))}" for name in LAUNCH),
         "struct": problem.operator.struct_name(tiling.tiling_key),
         "lines": list(_initialisers(tiling.fields)),

@@ -88,6 +88,8 @@ def _row(result: Result, blanks: dict[str, str]) -> dict[str, object]:
         "bound_us": result.bound_us,
         "depends_on": parameter,
         "depends_on_pinned": pinned,
+        "silicon": result.silicon and str(result.silicon),
+        "unreached": result.unreached,
         "changed_knobs": describe_changes(result),
         "vendor_problem": result.vendor_problem,
         "value_check": result.value_check,

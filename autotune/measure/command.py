@@ -14,7 +14,7 @@ from pathlib import Path
 
 from autotune.core.problem import AnyTiling, Problem
 from autotune.exports.binary import LAUNCH
-from autotune.measure.kit import KitCase, write_kit
+from autotune.measure.kit import REFERENCE, KitCase, write_kit
 from autotune.store.files import write_whole
 from autotune.store.folder import Folder
 from autotune.store.measurements import Measurement, append, stored
@@ -71,7 +71,9 @@ class Command:
     def _run(self, problem: Problem, tiling: AnyTiling) -> tuple[float, ...]:
         with tempfile.TemporaryDirectory(prefix="autotune_") as name:
             kit = Path(name)
-            write_kit([KitCase("case", problem, {"trial": tiling})], kit)
+            baseline = problem.baseline()
+            reference = {REFERENCE: baseline} if baseline and baseline != tiling else {}
+            write_kit([KitCase("case", problem, {**reference, "trial": tiling})], kit)
             environment = {
                 "AUTOTUNE_KIT": name,
                 "AUTOTUNE_TILING": str(kit / "cases/case/trial/tiling.bin"),

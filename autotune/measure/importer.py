@@ -1,5 +1,6 @@
 """Reading times, from `msprof op` folders or a plain CSV, and finding the tilings they are of."""
 
+import json
 import math
 import re
 from collections import Counter
@@ -10,8 +11,9 @@ from typing import NamedTuple
 from autotune.core.result import Findings
 from autotune.core.spelling import BLANK, plain, saved_number
 from autotune.measure.kit import KitCase
+from autotune.measure.kit_script import VALUES
 from autotune.store.measurements import Measurement
-from autotune.store.records import digest, tiling_id
+from autotune.store.records import DAMAGED, digest, tiling_id
 from autotune.workloads.tables import Sheet, find_table, open_text
 from cost_models.errors import AutotuneError
 
@@ -69,11 +71,24 @@ def read_times(
                 found += _read(file, targets, encoding)
             except AutotuneError as error:  # such as the empty file of a run that was killed
                 found.append(Skipped(str(file), str(error).removeprefix(f"{file} ")))
+        found += (_compared(file, targets) for file in sorted(path.rglob(VALUES)))
     if not found:
         what = "no OpBasicInfo.csv, and no times.csv with a time" if path.is_dir() else "no time"
         raise AutotuneError(f"{path} holds {what}")
     skipped = [each for each in found if isinstance(each, Skipped)]
     return Imported([each for each in found if isinstance(each, Measurement)], skipped)
+
+
+def _compared(path: Path, targets: Mapping[str, _Shown]) -> Measurement | Skipped:
+    """The kit's verdict on a tiling's outputs."""
+    try:
+        verdict = json.loads(path.read_bytes())
+        tiling, wrong = str(verdict["tiling"]), verdict["wrong"] and str(verdict["wrong"])
+    except DAMAGED:
+        return Skipped(str(path), "it is damaged: delete its folder, and run the kit again")
+    if tiling not in targets:
+        return Skipped(str(path), f"the study has no tiling {tiling!r}")
+    return Measurement(tiling, (), f"values: {wrong}", failure=wrong, values_ok=not wrong)
 
 
 def _read(

@@ -15,6 +15,11 @@ from autotune.store.files import csv_text
 from autotune.store.records import Record, tiling_id
 from operators.case import Argument
 
+REFERENCE = "reference"
+"""The role of a tiling that runs only for its outputs."""
+_LAUNCHERS_WORKSPACE_BYTES = 16 * 2**20
+"""msprof adds this to `user_workspace_size`, on any chip."""
+_MOST_ROUNDINGS = 10
 MSPROF_MAX_BYTES = 30 * 2**30
 _TIME_COLUMNS = ("time_us_1", "time_us_2", "time_us_3")
 # Distances between tilings, as sums over their knobs of |log(ratio)|.
@@ -28,7 +33,7 @@ class KitCase(NamedTuple):
     name: str
     problem: Problem
     tilings: Mapping[str, AnyTiling]
-    """By their role."""
+    """By their role. The first is today's, whose outputs the others must give too."""
 
 
 def kit_case(result: Result, finalists: int) -> KitCase:
@@ -92,7 +97,9 @@ def write_kit(cases: Sequence[KitCase], root: Path) -> None:
                 "type": problem.operator.vendor_type,
                 "chip": problem.chip.name,
                 "l2": problem.l2,
+                "flags": {n: v for n, v in problem.keywords.items() if isinstance(v, bool)},
                 "inputs": [_recipe(argument) for argument in arguments if not argument.is_output],
+                "outputs": [_check(problem, each) for each in arguments if each.is_output],
                 "tilings": tilings,
             }
         )
@@ -102,19 +109,32 @@ def write_kit(cases: Sequence[KitCase], root: Path) -> None:
 
 def _recipe(argument: Argument) -> Record:
     """How the script makes an input."""
-    tensor, _, values, below = argument
+    tensor = argument.tensor
     described = {"name": tensor.name, "dtype": tensor.dtype, "shape": tensor.shape}
-    return described | {"values": values, "below": below}
+    return described | {n: getattr(argument, n) for n in ("values", "below", "run", "scan_stride")}
+
+
+def _check(problem: Problem, output: Argument) -> Record:
+    """How the script compares an output with that of today's tiling."""
+    rounding = None if problem.is_from_source else problem.operator.rounding(problem.case)
+    return {
+        "name": output.tensor.name,
+        "dtype": output.tensor.dtype,
+        "agrees_in": output.agrees_in or ("values" if rounding else "bits"),
+        "tolerance": rounding and _MOST_ROUNDINGS * rounding.tolerance(problem.case),
+    }
 
 
 def _config(problem: Problem, tiling: AnyTiling, identity: str) -> Record:
     """The script fills in the kernel, and makes the paths absolute."""
     operator = problem.operator
-    # msprof rejects a size of 0.
-    workspace = {"param_type": "workspace", "user_workspace_size": max(tiling.workspace_bytes, 32)}
+    own_bytes = max(tiling.workspace_bytes - _LAUNCHERS_WORKSPACE_BYTES, 32)  # it rejects 0
+    workspace = {"param_type": "workspace", "user_workspace_size": own_bytes}
     data = {"tiling_data_size": len(tiling.to_bytes()), "tiling_data_path": "tiling.bin"}
     tensors = map(_parameter, operator.arguments(problem.case))
     parameters = [*tensors, workspace, {"param_type": "tiling", **data}]
+    if operator.cores_per_block > 1:  # older launchers give a mixed kernel this only if asked
+        parameters.insert(0, {"param_type": "fftsAddr", "data_size": 8})
     return {
         "kernel_name": operator.vendor_type,
         "kernel_path": f"{operator.vendor_type}.o",

@@ -8,7 +8,7 @@ from dataclasses import replace
 from autotune.core.limits import Limits
 from autotune.core.problem import AnyTiling
 from autotune.core.result import Depth, Result
-from autotune.core.trial import Ground, Trial
+from autotune.core.trial import Bar, Ground, Trial
 from autotune.search.judging import Evidence, judge
 from autotune.search.trials import timed
 from autotune.store.folder import Folder
@@ -52,7 +52,14 @@ def _with_times(
         counting = [run for run in runs if run.times_us and run.command in (None, command)]
         return [run for run in counting if not run.throttled] or counting
 
+    def verdicts_on(tiling: AnyTiling) -> list[Measurement]:
+        runs = by_tiling.get(tiling_id(result.problem, tiling), ())
+        return [run for run in runs if run.values_ok is not None]
+
     def with_runs(trial: Trial) -> Trial:
+        if wrong := next((run for run in verdicts_on(trial.tiling) if not run.values_ok), None):
+            bar = Bar(Ground.WRONG_VALUES, f"gives wrong values on the card: {wrong.failure}")
+            return replace(trial, measured_us=(), bar=bar)
         times_us = tuple(time_us for run in runs_of(trial.tiling) for time_us in run.times_us)
         if command and not times_us:  # a time that the search itself took stays
             return trial
@@ -61,9 +68,13 @@ def _with_times(
 
     joining = (tiling for tiling in earlier if runs_of(tiling) and not result.trial_of(tiling))
     trials = tuple(map(with_runs, _joined_by(result, joining)))
-    notes = {topic: note for topic, note in result.notes.items() if topic != "clock"}
+    notes = {topic: note for topic, note in result.notes.items() if topic not in ("clock", "card")}
     if slow := sum(any(run.throttled for run in runs_of(trial.tiling)) for trial in trials):
         notes["clock"] = f"{slow} of its tilings ran only below the rated frequency: measure again"
+    if compared := [trial for trial in trials if verdicts_on(trial.tiling)]:
+        wrong = sum(trial.is_barred_for(Ground.WRONG_VALUES) for trial in compared)
+        notes["card"] = f"{len(compared) - wrong} of {len(compared)} tilings gave today's outputs"
+        notes["card"] += "; the others cannot win" * bool(wrong)
     return replace(Evidence.behind(result), trials=trials, notes=notes)
 
 

@@ -31,7 +31,7 @@ LEAST_GAIN = 1.03
 CLEAR_GAIN = 1.10
 """The model's error on silicon is near 10%, so a smaller gain is not established."""
 FINALISTS = 6
-_JUDGED = ("measurements", "race")
+_JUDGED = ("measurements", "race", "indices", "extrapolation")
 """Notes that each verdict writes anew."""
 
 
@@ -160,6 +160,8 @@ def _notes(evidence: Evidence, winner: Trial, basis: Basis) -> dict[str, str]:
         notes["limits"] = f"{evidence.problem.whose} tiling {baseline.barred}"
     notes |= _race_note(evidence.problem, baseline.tiling, winner.tiling)
     if basis is Basis.PREDICTED:
+        problem, tilings = evidence.problem, (baseline.tiling, winner.tiling)
+        notes |= problem.operator.assumptions(problem.case, *tilings, winner.emulated_us)
         if any(trial.measured_us for trial in evidence.trials):
             missing = (
                 "another tiling" if baseline.measured_us else f"{evidence.problem.whose} tiling"

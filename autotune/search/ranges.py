@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from autotune.core.problem import AnyTiling, Problem
-from autotune.core.result import Sensitivity
+from autotune.core.result import Coverage, Sensitivity, flow_of
 from autotune.core.trial import Trial
 from cost_models.analytic import breakdown
 from cost_models.chip import CALIBRATED, Chip, Rates
 from cost_models.emulator.timing import time_run
 from cost_models.emulator.trace import Repeat
+from cost_models.reach import LEFT_OUT_ERROR
 from cost_models.tensors import Array
 
 _JOINT_DRAWS = 64
@@ -26,7 +27,10 @@ class Spread(NamedTuple):
 
 
 def spreads(problem: Problem, baseline: Trial, finalists: list[Trial]) -> list[Spread]:
-    """The emulator gives each speed-up, and the analytic model how it moves."""
+    """The emulator gives each speed-up, and the analytic model how it moves.
+
+    Two tilings of one data flow share the error of the formulas. Two of different ones do not.
+    """
     before = baseline.emulated_us * relative_times(problem, baseline.tiling)
     found = []
     for trial in finalists:
@@ -34,14 +38,29 @@ def spreads(problem: Problem, baseline: Trial, finalists: list[Trial]) -> list[S
         parameters = problem.chip.parameters
         at_ends = speedups[1 : 1 + 2 * len(parameters)].reshape(-1, 2)
         most = parameters[int(np.abs(np.log(at_ends / speedups[0])).sum(axis=1).argmax())]
-        depends_on = Sensitivity(most.name, most.evidence in ("measured", CALIBRATED))
-        found.append(Spread(float(speedups.min()), float(speedups.max()), depends_on))
+        is_timed = Coverage.of(problem, baseline.tiling, trial.tiling) is Coverage.BOTH
+        is_pinned = most.evidence == CALIBRATED or (most.evidence == "measured" and is_timed)
+        errors = 2 * (flow_of(baseline.tiling) != flow_of(trial.tiling))
+        found.append(Spread(*range_of(speedups, errors), Sensitivity(most.name, is_pinned)))
     return found
+
+
+def range_of(values: Array, errors: int = 1, factor: float = LEFT_OUT_ERROR) -> tuple[float, float]:
+    """From a value in each scenario, and how many independent errors of the formulas it holds."""
+    if not errors:
+        return float(values.min()), float(values.max())
+    ends = np.log([values.min() / values[0], values.max() / values[0]])
+    below, above = np.sqrt(ends**2 + errors * np.log(factor) ** 2)
+    return float(values[0] * np.exp(-below)), float(values[0] * np.exp(above))
+
+
+def time_range_us(problem: Problem, tiling: AnyTiling, time_us: float) -> tuple[float, float]:
+    return range_of(time_us * relative_times(problem, tiling))
 
 
 def relative_times(problem: Problem, tiling: AnyTiling) -> Array:
     """Its time in each scenario, against that on the chip as it is."""
-    scenarios = _scenarios(problem.chip)
+    scenarios = scenarios_of(problem.chip)
     if problem.is_from_source:
         times = _repriced(problem, tiling, scenarios)
     else:
@@ -87,7 +106,7 @@ class _Watched(dict[str, float]):
 
 
 @lru_cache(maxsize=16)
-def _scenarios(chip: Chip) -> Rates:
+def scenarios_of(chip: Chip) -> Rates:
     """The chip as it is, then each parameter alone at each end, then all of them drawn together."""
     count, rates = len(chip.parameters), {}
     for number, parameter in enumerate(chip.parameters):

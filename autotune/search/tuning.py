@@ -19,6 +19,8 @@ def tune_with(problem: Problem, settings: Settings, depth: Depth = Depth.STANDAR
 
 def search(problem: Problem, settings: Settings, measure: Measure | None = None) -> Evidence:
     notes, crash = dict(problem.operator.notes(problem.case, problem.chip)), None
+    if (provenance := problem.operator.provenance) and provenance.caveat:
+        notes["kernel"] = provenance.caveat
     try:
         heuristic = problem.heuristic()
     except CaseError as error:

@@ -185,7 +185,7 @@ class Family:
             ours.chip.ub_bytes,
         ):
             return None
-        given = problem.keywords
+        given = problem.host_keywords
         if any(len(given[keyword]) != len(formulas) for keyword, formulas in self.lengths.items()):
             return None
         place = tuple(int(r.axis(given[r.keyword][r.position])) for r in self.readings.values())
@@ -193,9 +193,7 @@ class Family:
             least <= n <= most for n, (least, most) in zip(place, self.dims.values(), strict=True)
         ):
             with suppress(CaseError):
-                return (
-                    place if dataclasses.asdict(self.case_at(self.axes(place))) == given else None
-                )
+                return place if self.problem_at(place).host_keywords == given else None
         return None
 
     def drawn(self, count: int, rng: np.random.Generator) -> list[Place]:

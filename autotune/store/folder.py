@@ -21,7 +21,7 @@ import filelock
 
 from autotune.core.patch import Patch
 from autotune.core.problem import Problem
-from autotune.core.result import Failure, Findings, Result
+from autotune.core.result import UNFINISHED, Failure, Findings, Result
 from autotune.core.settings import Settings
 from autotune.core.version import VERSION
 from autotune.store import records
@@ -33,7 +33,6 @@ from operators.registry import AnyOperator
 
 _FORMAT = "ascend-autotune study"
 _LOCK = ".autotune.lock"
-_UNFINISHED = "not tuned yet: run the same tune command again"
 
 
 def case_key(problem: Problem, settings: Settings, *others: str | None) -> str:
@@ -123,7 +122,7 @@ class Folder:
         """What the folder holds for one of its `cases`."""
         record = self._record(case["key"]) if "key" in case else None
         if record is None:
-            return Failure(case["name"], case.get("reason", _UNFINISHED), case["count"])
+            return Failure(case["name"], case.get("reason", UNFINISHED), case["count"])
         if "failed_check" in record:
             return Failure(case["name"], record["failed_check"], case["count"])
         listed = {"name": case["name"], "count": case["count"]}

@@ -28,6 +28,8 @@ class Measurement(NamedTuple):
     throttled: bool = False
     """The card ran below its rated frequency."""
     failure: str | None = None
+    values_ok: bool | None = None
+    """Whether its outputs on the card were those of today's tiling, if they were compared."""
 
 
 def stored(folder: Folder) -> list[Measurement]:
@@ -51,6 +53,7 @@ def _to_record(measurement: Measurement) -> Record:
         "command": measurement.command,
         "throttled": measurement.throttled,
         "failure": measurement.failure,
+        **({} if measurement.values_ok is None else {"values_ok": measurement.values_ok}),
     }
 
 
@@ -62,6 +65,7 @@ def _from_record(record: Record) -> Measurement:
         command=record.get("command"),
         throttled=record.get("throttled", False),
         failure=record.get("failure"),
+        values_ok=record.get("values_ok"),
     )
 
 

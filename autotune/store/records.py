@@ -83,12 +83,20 @@ def export_record(results: Findings) -> Record:
     return {
         "format_version": FORMAT_VERSION,
         "total": {"baseline_us": before_us, "tuned_us": after_us, "basis": results.basis},
+        **(_totals_by_reach(results) if any(result.unreached for result in results) else {}),
         **({"profile": dict(zip(_GAIN_KEYS, gain, strict=True))} if gain else {}),
         "results": [to_record(result) for result in results],
         "failed": [
             {"name": f.name, "reason": f.reason, "count": f.launches} for f in results.failed
         ],
         **({"patches": list(map(patch_record, results.patches))} if results.patches else {}),
+    }
+
+
+def _totals_by_reach(results: Findings) -> Record:
+    return {
+        f"total_{name}": dict(zip(("baseline_us", "tuned_us"), part.total_us, strict=True))
+        for name, part in zip(("reached", "unreached"), results.by_reach, strict=True)
     }
 
 
@@ -124,6 +132,8 @@ def to_record(result: Result) -> Record:
         "speedup": result.speedup,
         "speedup_range": result.speedup_range,
         "basis": str(result.basis),
+        "silicon": result.silicon and str(result.silicon),
+        **({"unreached": why} if (why := result.unreached) else {}),
         "depends_on": sensitivity
         and {"parameter": sensitivity.parameter, "pinned": sensitivity.pinned},
         "bound_us": result.bound_us,

@@ -5,12 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.cells import cell_len
 
 from autotune.core.profiled import Profiled
-from autotune.core.result import Findings, Result, describe_changes
+from autotune.core.result import Coverage, Findings, Result, describe_changes
 from autotune.core.spelling import counted, microseconds, percent, spelled_knobs
 from autotune.core.trial import Basis, Ground
 from autotune.exports.patch import in_words
 from autotune.measure.accuracy import agreement
 
+COVERAGE = {
+    Coverage.BOTH: "runs on silicon cover the data flows of today's tiling and the winner",
+    Coverage.BASELINE: "runs on silicon cover today's data flow, but not the winner's",
+    Coverage.TUNED: "runs on silicon cover the winner's data flow, but not today's",
+    Coverage.NEITHER: "no run on silicon covers today's data flow or the winner's",
+}
 _MOST_SAVERS = 10
 
 
@@ -75,9 +81,10 @@ def remarks(result: Result, *, brief: bool = False) -> Iterator[str]:
     if result.baseline is None:
         yield f"no tiling of {result.problem.whose} kernel computes this case"
     yield from (f"{topic}: {note}" for topic, note in result.notes.items() if note != flaw)
-    if result.depends_on and not (brief and result.depends_on.pinned):
-        pins = "a measurement pins" if result.depends_on.pinned else "no measurement pins"
-        yield f"the gain depends most on {result.depends_on.parameter}, which {pins}"
+    if result.tuned != result.baseline and result.basis == Basis.PREDICTED:
+        yield COVERAGE[result.silicon or Coverage.NEITHER]
+    if result.depends_on and not brief:
+        yield f"the gain depends most on {result.depends_on.parameter}"
     if disagreement := result.profile_disagreement:
         yield f"the profile disagrees with the model: {disagreement}"
     if result.numerics:
@@ -176,13 +183,18 @@ def profile_share(results: Findings) -> Iterator[str]:
 
 
 def _totals(results: Findings) -> Iterator[str]:
-    before, after = results.total_us
-    if len(results) > 1 and after:
+    reached, unreached = results.by_reach
+    if len(results) > 1 and results.total_us[1]:
         yield ", ".join(f"{count} {verdict}" for verdict, count in results.verdicts.items())
-        yield (
-            f"Total, weighted by count ({results.basis}): {microseconds(before)} us -> "
-            f"{microseconds(after)} us, {before / after:.2f}x"
-        )
+        apart = f"Apart, {counted(len(unreached), 'case')} that only a direct launch reaches"
+        for title, part in (
+            (f"Total, weighted by count ({results.basis})", reached),
+            (apart, unreached),
+        ):
+            before, after = part.total_us
+            if after:
+                times = " -> ".join(f"{microseconds(us)} us" for us in (before, after))
+                yield f"{title}: {times}, {before / after:.2f}x"
         savers = [result for result in results.by_time_saved[:_MOST_SAVERS] if result.saved_us > 0]
         rows = [[r.name, r.count, microseconds(r.saved_us), r.verdict] for r in savers]
         if rows:

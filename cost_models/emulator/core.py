@@ -23,7 +23,7 @@ from cost_models.emulator.memory import Pointer, Span, junk
 from cost_models.emulator.trace import BARRIER, Pipe, Recording, Repeat, Step
 from cost_models.errors import KernelFault
 from cost_models.instructions import NOTHING, Ops
-from cost_models.tensors import Array
+from cost_models.tensors import Array, Tensor
 
 _instruction = lru_cache(maxsize=1024)(instructions.instruction)
 _UFUNC_NAMES = {
@@ -45,6 +45,7 @@ class Core:
         recording: Recording,
         *,
         has_values: bool,
+        inputs: Sequence[Tensor] = (),
     ) -> None:
         self.index = index
         """The block index, counted in vector cores."""
@@ -53,6 +54,7 @@ class Core:
         self.chip = chip
         self.gm = gm
         """The operator's tensors and the workspace, by name."""
+        self._inputs = inputs
         self.trace: list[int] = []
         self._recording = recording
         self._has_values = has_values
@@ -60,6 +62,10 @@ class Core:
         self._buffers: list[Pointer] = []
 
     # Memory
+
+    def run_of(self, tensor: str) -> int:
+        """How many elements in a row of an input are equal. A timing run has no values to tell."""
+        return next(each.run for each in self._inputs if each.name == tensor)
 
     def allocate(self, name: str, size_bytes: int) -> Pointer:
         """The next buffer in UB, rounded up to whole blocks."""

@@ -115,7 +115,7 @@ def _run_cores(
     for index in reversed(range(count)):
         if every_core:
             recording.alike.clear()
-        core = Core(index, count, chip, gm, recording, has_values=has_values)
+        core = Core(index, count, chip, gm, recording, has_values=has_values, inputs=launch.inputs)
         traces.append(core.trace)
         steps = launch.kernel(core) or iter(())
         if has_values:

@@ -9,7 +9,7 @@ from cost_models.arith import cdiv
 from cost_models.chip import Chip
 from cost_models.copies import MAX_BURSTS
 from cost_models.tensors import Tensor
-from operators.base import Operator, Rounding
+from operators.base import Operator, Provenance, Rounding
 from operators.case import Argument, Call, settled
 from operators.cumsum.case import CumsumCase
 from operators.cumsum.fields import FloatFields, IntegerFields
@@ -34,6 +34,11 @@ class Cumsum(Operator[CumsumCase, Any]):
     case_type = CumsumCase
     families = ("Ascend950",)
     default_chip = "Ascend950PR_9589"
+    provenance = Provenance(
+        "hicann/ops-math@c419332 math/cumsum",
+        "9.1.0 or later. From 8.5.0 the structs are the same, but up to 9.0.1 the kernel lacks "
+        "fixes to split-R tails and to the two-way copy-out, and tuned tilings take those paths",
+    )
     structs = dict.fromkeys(FLOAT_KEYS, FloatFields) | dict.fromkeys(
         (ROWS_KEY, GATHER_KEY, SPLIT_KEY), IntegerFields
     )
@@ -60,7 +65,10 @@ class Cumsum(Operator[CumsumCase, Any]):
 
     def arguments(self, case: CumsumCase) -> tuple[Argument, ...]:
         x, y = super().arguments(case)
-        return x, Argument(Tensor("axis", (1,), "int32"), values=(case.axis,)), y
+        axis = Argument(Tensor("axis", (1,), "int32"), values=(case.axis,))
+        if case.is_float:
+            x = x._replace(scan_stride=case.lengths[2])
+        return x, axis, y._replace(agrees_in="bits")
 
     def rounding(self, case: CumsumCase) -> Rounding[CumsumCase] | None:
         return ScanRounding() if case.is_float else None

@@ -9,7 +9,7 @@ import numpy as np
 
 from cost_models.errors import CaseError
 from cost_models.tensors import Array, Tensor, numpy_dtype
-from operators.case import Case, check_shape, normalised_axis
+from operators.case import Case, assumption, check_shape, normalised_axis
 
 INDEX_BYTES = 4
 
@@ -28,10 +28,14 @@ class GatherCase(Case):
 
     index_shape: tuple[int, ...]
     axis: int
+    indices: str = assumption("random")
+    """Or "rows": equal along the axes after the gathered one."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_shape("index_shape", self.index_shape)
+        if self.indices not in ("random", "rows"):
+            raise CaseError(f"indices must be random or rows, not {self.indices!r}")
         rank = len(self.shape)
         if rank == 0:
             raise CaseError("x has rank 0, so there is no axis to gather along")
@@ -86,8 +90,13 @@ class GatherCase(Case):
         return any(x != index for x, index in self.leading[1:])
 
     @property
+    def index_run(self) -> int:
+        return self.index.columns if self.indices == "rows" else 1
+
+    @property
     def inputs(self) -> tuple[Tensor, ...]:
-        return Tensor("x", self.shape, self.dtype), Tensor("index", self.index_shape, "int32")
+        index = Tensor("index", self.index_shape, "int32", run=self.index_run)
+        return Tensor("x", self.shape, self.dtype), index
 
     @property
     def outputs(self) -> tuple[Tensor, ...]:
@@ -101,8 +110,9 @@ class GatherCase(Case):
 
     def random_inputs(self, rng: np.random.Generator) -> tuple[Array, ...]:
         x = np.frombuffer(rng.bytes(self.inputs[0].size_bytes), numpy_dtype(self.dtype))
-        index = rng.integers(-self.x.length, self.x.length, self.index_shape, dtype=np.int32)
-        return x.reshape(self.shape), index
+        count = math.prod(self.index_shape) // self.index_run
+        index = rng.integers(-self.x.length, self.x.length, count, dtype=np.int32)
+        return x.reshape(self.shape), index.repeat(self.index_run).reshape(self.index_shape)
 
     def reference(self, inputs: tuple[Array, ...]) -> tuple[Array, ...]:
         x, index = inputs

@@ -7,7 +7,7 @@ import numpy as np
 
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
-from operators.base import Operator
+from operators.base import Operator, Provenance
 from operators.case import Argument, Call, settled
 from operators.edits import KernelEdit
 from operators.gather_elements.case import GatherCase
@@ -34,6 +34,10 @@ class GatherElements(Operator[GatherCase, GatherElementsFields]):
     case_type = GatherCase
     families = ("Ascend910B", "Ascend910_93")
     default_chip = "Ascend910B2"
+    provenance = Provenance(
+        "hicann/ops-nn@e5c3fa9 index/gather_elements_v2",
+        "9.0.0 or later. 8.5.0 has the same struct, but its key 1 lacks a wait for a store",
+    )
     structs = dict.fromkeys((0, 1, 2), GatherElementsFields)
     templates = (
         SCALAR,
@@ -66,7 +70,7 @@ class GatherElements(Operator[GatherCase, GatherElementsFields]):
 
     def arguments(self, case: GatherCase) -> tuple[Argument, ...]:
         x, index, y = super().arguments(case)
-        return x, index._replace(below=case.x.length), y
+        return x, index._replace(below=case.x.length, run=case.index_run), y
 
     def keywords(self, call: Call) -> dict[str, Any]:
         if len(call.shapes) < 2:
@@ -78,6 +82,20 @@ class GatherElements(Operator[GatherCase, GatherElementsFields]):
 
     def notes(self, case: GatherCase, chip: Chip) -> Mapping[str, str]:
         return {"reached by aclnnGather": route(case)}
+
+    def unreached(self, case: GatherCase) -> str | None:
+        answer, _, why = route(case).partition(", it ")
+        return f"aclnnGather {why}" if answer == "no" else None
+
+    def assumptions(
+        self, case: GatherCase, baseline: Tiling[Any], tuned: Tiling[Any], tuned_us: float
+    ) -> Mapping[str, str]:
+        if {SCALAR, SCALAR_ROWS, SCALAR_SPLIT}.isdisjoint(map(self.template_of, (baseline, tuned))):
+            return {}
+        if case.index_run > 1:
+            return {"indices": "scalar reads are priced for indices that are equal along each row"}
+        hint = "; if they are equal along each row, give indices=rows" * (case.index.columns > 1)
+        return {"indices": f"scalar reads are priced for uniformly random indices{hint}"}
 
     def kernel_edits(self, chip: Chip) -> Iterable[KernelEdit]:
         return kernel_edits(chip)

@@ -5,7 +5,7 @@ from types import MappingProxyType
 import numpy as np
 
 from cost_models.chip import Chip
-from operators.base import Operator, Rounding
+from operators.base import Operator, Provenance, Rounding
 from operators.case import Argument
 from operators.jacobi_svd.case import JacobiCase
 from operators.jacobi_svd.fields import JacobiFields
@@ -27,6 +27,11 @@ class JacobiSvd(Operator[JacobiCase, JacobiFields]):
     structs = MappingProxyType({0: JacobiFields})
     templates = (TOURNAMENT,)
     cores_per_block = 2
+    provenance = Provenance(
+        "hicann/ops-transformer@8910364 experimental/svd/ascendc/jacobi",
+        "releases that build its source, which is experimental and in none of them",
+    )
+    timed_templates = (TOURNAMENT.name,)
 
     def heuristic(self, case: JacobiCase, chip: Chip) -> Tiling[JacobiFields]:
         return heuristic(case, chip)
@@ -41,7 +46,9 @@ class JacobiSvd(Operator[JacobiCase, JacobiFields]):
         return "JMTilingData"
 
     def arguments(self, case: JacobiCase) -> tuple[Argument, ...]:
-        a, u, s, v = super().arguments(case)
+        a, *outputs = super().arguments(case)
+        # Another order of pairs gives other signs, another order of rows and other convergence.
+        u, s, v = (each._replace(agrees_in="norm") for each in outputs)
         return a, s, u, v  # inferred from the order in which the kernel's Init takes them
 
     def rounding(self, case: JacobiCase) -> Rounding[JacobiCase]:

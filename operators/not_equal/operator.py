@@ -9,8 +9,8 @@ import numpy as np
 
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
-from operators.base import Operator
-from operators.case import Call
+from operators.base import Operator, Provenance
+from operators.case import Argument, Call
 from operators.edits import KernelEdit
 from operators.not_equal.case import NotEqualCase
 from operators.not_equal.edits import kernel_edits
@@ -27,6 +27,13 @@ class NotEqual(Operator[NotEqualCase, NotEqualFields]):
     case_type = NotEqualCase
     families = ("Ascend910B",)
     default_chip = "Ascend910B2"
+    provenance = Provenance(
+        "hicann/ops-math@c419332 experimental/math/not_equal",
+        "9.1.0 or later, built with --experimental",
+        "this is the vendor's experimental NotEqual, which ignores broadcasting, and not the "
+        "built-in kernel that a profile times",
+    )
+    timed_templates = (STREAM.name,)  # published elementwise kernels stream their tiles alike
     structs = MappingProxyType({0: NotEqualFields})
     templates = (STREAM,)
 
@@ -35,6 +42,10 @@ class NotEqual(Operator[NotEqualCase, NotEqualFields]):
 
     def baseline(self, case: NotEqualCase, chip: Chip) -> Tiling[NotEqualFields] | None:
         return baseline(case, chip)
+
+    def arguments(self, case: NotEqualCase) -> tuple[Argument, ...]:
+        *inputs, y = super().arguments(case)
+        return *(x._replace(below=2) for x in inputs), y  # so that half of the pairs are equal
 
     def keywords(self, call: Call) -> dict[str, Any]:
         shapes = {tuple(dropwhile(lambda length: length == 1, shape)) for shape in call.shapes[:2]}

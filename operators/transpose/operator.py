@@ -8,7 +8,7 @@ import numpy as np
 from cost_models.chip import Chip
 from cost_models.errors import CaseError
 from cost_models.tensors import Tensor
-from operators.base import Operator
+from operators.base import Operator, Provenance
 from operators.case import MAX_RANK, Argument, Call, settled
 from operators.edits import KernelEdit, double_buffering
 from operators.template import Template
@@ -21,6 +21,9 @@ from operators.transpose.templates.cut.template import CUT_ONCE, CUT_TWICE
 from operators.transpose.templates.gather.heuristic import Gate, propose
 from operators.transpose.templates.gather.template import GATHER
 
+_BEST_PUBLISHED_TB_S = 1.23
+"""Float32 1024x1024 in 6.83 us: simd_simt_matrix_transpose in cannmirror/asc-devkit@0da921b91."""
+
 
 class Transpose(Operator[TransposeCase, Any]):
     name = "transpose"
@@ -29,6 +32,9 @@ class Transpose(Operator[TransposeCase, Any]):
     case_type = TransposeCase
     families = ("Ascend950",)
     default_chip = "Ascend950PR_9589"
+    provenance = Provenance("hicann/ops-math@c419332 conversion/transpose", "8.5.0 or later")
+    timed_templates = ("small_shape", "cut_once", "cut_twice", "tensor_move")
+    only_moves_axes = True
     structs = dict.fromkeys(TEMPLATES, PlainFields) | {GATHER.key: GatherFields}
     templates = tuple(TEMPLATES.values())
 
@@ -59,6 +65,21 @@ class Transpose(Operator[TransposeCase, Any]):
     def notes(self, case: TransposeCase, chip: Chip) -> Mapping[str, str]:
         gate, _ = propose(case, chip)
         return {"gather template": gate.value}
+
+    def reduced(self, case: TransposeCase) -> TransposeCase:
+        dtype = f"uint{8 * case.item_bytes}"
+        return TransposeCase(shape=case.axes.shape, perm=case.axes.perm, dtype=dtype)
+
+    def assumptions(
+        self, case: TransposeCase, baseline: Tiling[Any], tuned: Tiling[Any], tuned_us: float
+    ) -> Mapping[str, str]:
+        rate = 2 * case.size_bytes / tuned_us / 1e6
+        if tuned == baseline or tuned.tiling_key != GATHER.key or rate <= _BEST_PUBLISHED_TB_S:
+            return {}
+        return {
+            "extrapolation": f"the winner is predicted at {rate:.2f} TB/s, read plus write; the "
+            f"best published transposition in UB reaches {_BEST_PUBLISHED_TB_S}"
+        }
 
     def misjudgement(self, case: TransposeCase, chip: Chip, better: Tiling[Any]) -> str | None:
         gate, _ = propose(case, chip)

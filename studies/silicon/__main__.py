@@ -7,6 +7,7 @@ from pathlib import Path
 from autotune.core.spelling import microseconds
 from autotune.views.summary import columns
 from cost_models.errors import AutotuneError
+from studies.silicon.bounds import replayed_bounds
 from studies.silicon.runs import SHIPPED, read_runs
 from studies.silicon.scores import scores
 
@@ -25,13 +26,20 @@ def main() -> None:
     times = [
         (run.measured_us, float(run.analytic_us()), run.emulate(run.chip).time_us) for run in runs
     ]
+    bounds = [] if arguments.files else replayed_bounds()
     if arguments.json:
         keys = ("group", "name", "measured_us", "analytic_us", "emulated_us")
         rows = [
             dict(zip(keys, (r.group, r.name, *t), strict=True))
             for r, t in zip(runs, times, strict=True)
         ]
-        print(json.dumps({"rows": rows, "skipped": [each._asdict() for each in skipped]}, indent=1))
+        ranges = [
+            {"group": run.group, "name": run.name, "range_us": run.range_us(emulated_us)}
+            for run, (*_, emulated_us) in zip(runs, times, strict=True)
+        ]
+        others = {"skipped": [each._asdict() for each in skipped]}
+        others |= {"bounds": [each._asdict() for each in bounds]}
+        print(json.dumps({"rows": rows, "ranges": ranges, **others}, indent=1))
         return
     header = ["group", "name", "measured us", "analytic us", "emulated us", "emulated / measured"]
     table = (
@@ -41,6 +49,11 @@ def main() -> None:
     print(
         *columns(header, table, "<<>>>>"), *(f"skipped {n}: {why}" for n, why in skipped), sep="\n"
     )
+    if bounds:
+        bounded = ([name, *map(microseconds, times_us)] for name, *times_us in bounds)
+        print(
+            "", *columns(["upper bounds", "measured us", "emulated us"], bounded, "<>>"), sep="\n"
+        )
     print("\nThe emulator against silicon. The shipped runs are the ones that it was fitted to.")
     for kind, score in scores(runs, [emulated for *_, emulated in times]).items():
         print(f"  {kind} ({score.runs}): {score}")

@@ -1,7 +1,8 @@
 """Fit the timing parameters to the shipped runs, and score each group with that group left out."""
 
 import argparse
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,6 +75,7 @@ _WEIGHTS = {
 }
 """Their tilings are assumed, and in a model so is the state of L2. A graph-compiled kernel takes
 about 9 us longer at any size, which is no matter of its tiling."""
+COVERED = 0.85
 _WITHIN_GROUP = 2.5
 """A tuner lives on differences, and a group's runs repeat to 2% where sources differ by 5%."""
 
@@ -149,6 +151,27 @@ def left_out(runs: Sequence[MeasuredRun]) -> tuple[list[float], list[float]]:
     return list(map(emulated_us, runs)), [roofline_us(others[joined[r.fold]], r) for r in runs]
 
 
+def error_factor(pairs: Iterable[tuple[MeasuredRun, float]]) -> float:
+    """Within it lie `COVERED` of these predictions."""
+    errors = [abs(np.log(time_us / run.measured_us)) for run, time_us in pairs if not run.repeats]
+    return float(np.exp(np.quantile(errors, COVERED)))
+
+
+def coverage(runs: Sequence[MeasuredRun], predicted_us: Sequence[float]) -> list[list[str]]:
+    """How often a range holds the measured time. Its factor too comes from the other folds."""
+    joined, pairs = folds(runs), list(zip(runs, predicted_us, strict=True))
+    kinds: dict[str, list[tuple[bool, float]]] = defaultdict(list)
+    for run, time_us in (pair for pair in pairs if not pair[0].repeats):
+        factor = error_factor(pair for pair in pairs if joined[pair[0].fold] != joined[run.fold])
+        low, high = run.range_us(time_us, factor)
+        for kind in (run.kind, "all"):
+            kinds[kind].append((low <= run.measured_us <= high, high / low))
+    return [
+        [kind, str(len(own)), f"{np.mean(own, 0)[0]:.0%}", f"{np.median(own, 0)[1]:.2f}x"]
+        for kind, own in sorted(kinds.items(), key=lambda pair: pair[0] == "all")
+    ]
+
+
 def plot(runs: Sequence[MeasuredRun], predicted_us: Sequence[float], path: Path) -> None:
     from matplotlib.figure import Figure
 
@@ -194,6 +217,9 @@ def main() -> None:
     rivals = scores(runs, roofline)
     table = ([k, score.runs, score, rivals[k]] for k, score in scores(runs, model).items())
     print("", *columns(["left out", "runs", "emulator", "roofline"], table, "<><<"), sep="\n")
+    header = ["left out", "runs", "in range", "median high / low"]
+    print("", *columns(header, coverage(runs, model), "<>>>"), sep="\n")
+    print(f"{COVERED:.0%} lie within {error_factor(zip(runs, model, strict=True)):.2f}x.")
     if arguments.plot:
         plot(runs, model, arguments.plot)
 

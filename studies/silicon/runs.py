@@ -7,8 +7,11 @@ from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from autotune.core.problem import Problem
 from autotune.core.spelling import plain
+from autotune.search.ranges import range_of, scenarios_of
 from autotune.workloads.tables import find_table, open_text
 from cost_models import analytic, emulator
 from cost_models.arith import Amount
@@ -16,6 +19,7 @@ from cost_models.chip import Chip, Rates
 from cost_models.copies import Footprint
 from cost_models.cost import Cost
 from cost_models.errors import AutotuneError, CaseError
+from cost_models.reach import LEFT_OUT_ERROR
 from studies.silicon import rows
 from studies.silicon.stream import TileStream
 
@@ -48,6 +52,11 @@ class MeasuredRun:
 
     def analytic_us(self, rates: Rates | None = None) -> Amount:
         return analytic.breakdown(self.work, self.footprint, self.chip, rates).total / self.chip.mhz
+
+    def range_us(self, time_us: float, factor: float = LEFT_OUT_ERROR) -> tuple[float, float]:
+        """Of a prediction for this run."""
+        times_us = np.asarray(self.analytic_us(scenarios_of(self.chip)))
+        return range_of(time_us * times_us / times_us[0], factor=factor)
 
 
 class Omission(NamedTuple):

@@ -1,6 +1,7 @@
 """Stands in for `msprof op`: it enforces the documented rules, and looks the time up.
 
-card.json, beside it, has the time of each launch. It tests the loop and says nothing of a card.
+card.json, beside it, has the time of each launch. A negative one spoils an output.
+It tests the loop and says nothing of a card.
 """
 
 import json
@@ -33,6 +34,8 @@ def parse(path):
     (case,) = config["test_cases"]
     assert case["case_name"]
     *tensors, workspace, tiling = case["param_desc"]
+    if config["magic"] == MAGICS[0]:  # a mixed kernel
+        assert tensors.pop(0) == {"param_type": "fftsAddr", "data_size": 8}
     assert (workspace["param_type"], tiling["param_type"]) == ("workspace", "tiling")
     sizes = [workspace["user_workspace_size"], tiling["tiling_data_size"]]
     for tensor in tensors:
@@ -45,18 +48,26 @@ def parse(path):
     assert all(0 < size <= 30 * 2**30 for size in sizes)
     data = Path(tiling["tiling_data_path"]).read_bytes()
     assert len(data) == tiling["tiling_data_size"]
-    return config, [tensors[0]["shape"], sizes[2]], data
+    outputs = {
+        t["name"]: n for t, n in zip(tensors, sizes[2:], strict=False) if "data_path" not in t
+    }
+    return config, [tensors[0]["shape"], sizes[2]], data, outputs
 
 
 def main():
     assert sys.argv[1] == "op"
     flags = dict(flag.split("=", 1) for flag in sys.argv[2:])
-    config, first_input, data = parse(Path(flags["--config"]))
+    config, first_input, data, outputs = parse(Path(flags["--config"]))
     key, blocks = config["tiling_key"], config["blockdim"]
     card = json.loads(Path(__file__).with_name("card.json").read_bytes())
     run = "/".join(flags["--output"].split("/")[-2:])
     noise = random.Random(run).lognormvariate(0, NOISE)
     time_us = card[launch_key(first_input, key, blocks, data)] * noise
+    saved = Path("msopt_test_result", config["test_cases"][0]["case_name"])
+    saved.mkdir(parents=True, exist_ok=True)
+    for name, size_bytes in outputs.items():
+        (saved / f"{name}.bin").write_bytes(bytes([time_us < 0]) + bytes(size_bytes - 1))
+    time_us = abs(time_us)
     folder = Path(flags["--output"], f"OPPROF_20260101000000_{os.getpid()}")
     folder.mkdir()
     with (folder / "OpBasicInfo.csv").open("w") as file:

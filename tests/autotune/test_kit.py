@@ -1,12 +1,15 @@
 """The whole loop, from kit to calibration, against a stand-in for msprof."""
 
+import itertools
 import json
 import runpy
 import shlex
 import statistics
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -132,6 +135,107 @@ def test_the_script_serves_as_the_measuring_command(cli, tmp_path):
     command = shlex.join(["sh", "-c", f'{sys.executable} "$AUTOTUNE_KIT/run.py" {script}'])
     assert cli("tune", *ONE_CASE, "--measure", command, "--out", "study").status == 0
     assert autotune.load("study")[0].speedup == pytest.approx(10, rel=0.05)
+
+
+def test_a_tiling_with_other_outputs_on_the_card_cannot_win(cli, tmp_path):
+    cli("tune", *ONE_CASE[:-1], 8, "--out", "study")
+    cli("measure", "study", "--kit", "kit", "--finalists", 2)
+    before = autotune.load("study")[0]
+    times_us = {before.baseline: 9.0, before.tuned: -1.0}
+    timed = [(before.problem, t.tiling, times_us.get(t.tiling, 6.0)) for t in before.trials]
+    arguments = build_card(tmp_path, timed)
+    for repeats in (1, 2):
+        run = run_kit(tmp_path / "kit", *arguments, f"--repeats={repeats}")
+        assert run.returncode == 1
+    assert not [*tmp_path.rglob("msopt_test_result"), *tmp_path.rglob("work_*")]
+    run = cli("measure", "study", "--import", "kit")
+    assert (run.status, "1 elements of y differ" in run.err) == (1, True)
+    after = autotune.load("study")[0]
+    assert after.tuned not in times_us
+    assert after.speedup == pytest.approx(1.5, rel=0.05)
+    assert "1 of 2 tilings gave today's outputs" in after.notes["card"]
+
+    script = shlex.join([*arguments, "--repeats=1"])
+    command = shlex.join(["sh", "-c", f'{sys.executable} "$AUTOTUNE_KIT/run.py" {script}'])
+    cli("tune", *ONE_CASE[:-1], 3, "--measure", command, "--out", "looped")
+    assert autotune.load("looped")[0].tuned_us > 5
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        autotune.Problem("cumsum", shape=(2, 3000, 3), axis=1, dtype="bfloat16", reverse=True),
+        autotune.Problem("jacobi_svd", shape=(12, 20), iterations=2),
+    ],
+    ids=lambda problem: problem.op,
+)
+def test_tilings_that_round_otherwise_pass_the_check_and_a_spoilt_output_fails(problem, tmp_path):
+    write_kit([KitCase("a", problem, {})], tmp_path)
+    (case,) = json.loads((tmp_path / "manifest.json").read_text())["cases"]
+    (tensor,) = problem.case.inputs
+    kit_script.write_input(case["inputs"][0], tmp_path / "x", 0)
+    x = np.fromfile(tmp_path / "x", numpy_dtype(tensor.dtype)).reshape(tensor.shape)
+    names = [output.name for output in problem.case.outputs]
+    first, *others = (
+        dict(zip(names, problem.emulate(tiling, (x,)).outputs, strict=True))
+        for tiling in (problem.baseline(), *problem.sample(4))
+    )
+
+    def difference(check, got):
+        for name, values in (("got", got), ("want", first[check["name"]])):
+            values.tofile(tmp_path / name)
+        return kit_script.difference(check, tmp_path / "got", tmp_path / "want")
+
+    for check in case["outputs"]:
+        assert [difference(check, each[check["name"]]) for each in others] == [None] * 4
+        spoilt = first[check["name"]].copy()
+        spoilt.reshape(-1)[: spoilt.size // 4] = 0
+        assert difference(check, spoilt)
+
+
+def test_the_script_makes_rows_of_equal_indices(tmp_path):
+    shapes = {"shape": (900, 6), "index_shape": (50, 6), "axis": 0}
+    problem = autotune.Problem("gather_elements", **shapes, dtype="int32", indices="rows")
+    write_kit([KitCase("a", problem, {})], tmp_path)
+    (case,) = json.loads((tmp_path / "manifest.json").read_text())["cases"]
+    kit_script.write_input(case["inputs"][1], tmp_path / "index", 1)
+    index = np.fromfile(tmp_path / "index", "int32").reshape(50, 6)
+    assert (index == index[:, :1]).all()
+    assert len(np.unique(index)) > 40 and index.max() < 900
+
+
+def test_binaries_are_found_by_their_flags_and_by_the_width_of_a_dtype(tmp_path):
+    def entry(name, dtype, mode=None, **flags):
+        inputs = [{"dtype": dtype, "dtype_match_mode": mode}, {"dtype": "int32"}]
+        attrs = [{"name": flag, "value": value} for flag, value in flags.items()]
+        (tmp_path / f"{name}.o").touch()
+        return {"bin_filename": name, "inputs": inputs, "attrs": attrs}
+
+    entries = [entry(f"Transpose_{d}", d, "DtypeByte") for d in ("int8", "float16", "float32")]
+    for e, r in itertools.product((False, True), repeat=2):
+        entries.append(entry(f"Cumsum_{e:d}{r:d}", "float32", exclusive=e, reverse=r))
+    (tmp_path / "all_binary.json").write_text(json.dumps({"op_list": entries}))
+    move = partial(autotune.Problem, "transpose", shape=(8, 9), perm=(1, 0))
+    scan = partial(autotune.Problem, "cumsum", shape=(8, 9), axis=1, dtype="float32")
+    wanted = {
+        move(dtype="bfloat16"): "Transpose_float16",
+        move(dtype="bool"): "Transpose_int8",
+        move(dtype="float8_e4m3fn"): "Transpose_int8",
+        scan(): "Cumsum_00",
+        scan(reverse=True): "Cumsum_01",
+    }
+    write_kit([KitCase("a", problem, {}) for problem in wanted], tmp_path / "kit")
+    cases = json.loads((tmp_path / "kit/manifest.json").read_text())["cases"]
+    options = SimpleNamespace(kernel=[], kernels=tmp_path)
+    assert [kit_script.find_kernel(c, cases, options).stem for c in cases] == [*wanted.values()]
+
+
+def test_the_launcher_adds_the_system_workspace_itself(tmp_path):
+    problem = autotune.Problem("jacobi_svd", shape=(64, 64))
+    write_kit([KitCase("a", problem, {"vendor": problem.baseline()})], tmp_path)
+    config = json.loads((tmp_path / "cases/a/vendor/config.json").read_text())
+    workspace = config["test_cases"][0]["param_desc"][-2]
+    assert workspace["user_workspace_size"] == problem.baseline().workspace_bytes - 2**24
 
 
 def test_calibration_halves_the_error_on_a_hidden_chip(cli, tmp_path):

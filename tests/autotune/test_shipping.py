@@ -55,7 +55,6 @@ void Show(const autotune::Tiling* hit, std::size_t capacity = 4096) {
     std::printf("%zu %zu %zu %zu %d ", c.key, c.blocks, c.workspace, c.mode, hit->measured);
     Hex(c.data, c.size), std::printf(" "), Hex(hit->name, std::strlen(hit->name)), std::puts("");
 }
-int main() {
 """
 
 
@@ -93,9 +92,11 @@ def hit(result):
     return f"{launch} {int(result.basis == 'measured')} {data} {name}"
 
 
-def run_host(folder, header, statements):
+def run_host(folder, header, statements, declarations=""):
     (folder / "tuned.h").write_text(header)
-    (folder / "host.cpp").write_text(HOST + ";\n".join(statements) + ";}")
+    (folder / "host.cpp").write_text(
+        HOST + declarations + "int main() {" + ";\n".join(statements) + ";}"
+    )
     flags = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-Wpedantic", "-Wshadow"]
     subprocess.run(["g++", *flags, "host.cpp", "-o", "host"], cwd=folder, check=True)
     return subprocess.check_output([folder / "host"], text=True).splitlines()

@@ -55,6 +55,14 @@ def test_the_shipped_parameters_are_the_fits(runs):
         assert shipped == pytest.approx(value, rel=max(0.03, 0.6 * spread)), prior
 
 
+def test_ranges_hold_most_measured_times(runs):
+    """With the shipped fit. `python -m studies.silicon.fit` leaves each run out of its own."""
+    held = [
+        low <= r.measured_us <= high for r in runs for low, high in [r.range_us(r.analytic_us())]
+    ]
+    assert 0.85 < sum(held) / len(held) < 1
+
+
 def test_groups_that_share_a_run_leave_together(runs):
     joined = folds(runs)
     assert joined["add_1core_2201"] == joined["add_tiling_2201"] == joined["add_layout_2201"]

@@ -40,11 +40,14 @@ def comparison(results: Findings) -> Figure:
         _scatter(left, timed, basis)
         _speedups(right, timed[:_TOP_SAVERS], basis)
         right.set_title(f"The {_TOP_SAVERS} cases that save the most time")
-    before, after = results.total_us
+    reached, unreached = results.by_reach
+    before, after = reached.total_us
     title = f"{_TITLES[results.author]} against tuned tiling ({basis})"
     if len(timed) > 1 and after:
-        title += f": {len(timed)} cases, {before / after:.2f}x in total, weighted by count"
-    figure.suptitle(f"{title}\n{fill(drawable('on ' + results.chips), 120)}", fontsize=12)
+        title += f": {len(reached.timed)} cases, {before / after:.2f}x in total, weighted by count"
+    apart = f"; {len(unreached)} more, marked \N{DAGGER}, serve only a direct launch"
+    where = f"on {results.chips}" + apart * bool(unreached)
+    figure.suptitle(f"{title}\n{fill(drawable(where), 120)}", fontsize=12)
     entries = {
         n: h
         for axes in (left, right)
@@ -94,7 +97,8 @@ def _speedups(axes: Axes, results: Sequence[Result], basis: str) -> None:
     axes.set(xscale="log", xlim=(low, high * (high / low) ** 0.25), ylim=(len(results) - 0.4, -0.6))
     plain_log_ticks(axes.xaxis, low, high, "x")
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set_yticks(range(len(results)), labels(results))
+    marks = (" \N{DAGGER}" * bool(result.unreached) for result in results)
+    axes.set_yticks(range(len(results)), list(map(str.__add__, labels(results), marks)))
     axes.set_xlabel(f"{basis} speed-up, with its range")
     axes.grid(axis="x")
 

@@ -11,7 +11,7 @@ from cost_models.arith import SECTOR_BYTES, Amount, align_up, cdiv, grain
 from cost_models.chip import Chip
 from cost_models.copies import Copy
 from cost_models.emulator import Core, take
-from cost_models.instructions import Ops, ops, scalar_reads
+from cost_models.instructions import Ops, reads_in_a_line, scalar_reads
 from cost_models.tensors import ITEM_BYTES, Array, bits_dtype
 from operators.gather_elements.case import INDEX_BYTES, GatherCase
 from operators.gather_elements.fields import GatherElementsFields, GroupFields, ScalarFields
@@ -44,12 +44,14 @@ def _grouping(case: GatherCase, knobs: Knobs) -> Grouping:
     return Grouping.deal(case.index.rows, _extent(case), knobs)
 
 
-def _read_ops(chip: Chip, f: GroupFields, count: Amount, share: Amount, item_bytes: int) -> Ops:
-    """Each read takes two modulos, and lands anywhere in the columns that the share covers."""
+def _read_ops(
+    chip: Chip, f: GroupFields, count: Amount, share: Amount, item_bytes: int, run: int
+) -> Ops:
+    """Each `run` of equal indices lands anywhere in the columns that the share covers."""
     line_elements = 64 // item_bytes
     columns = np.minimum(align_up(share, line_elements), f.x_columns)
-    reads = scalar_reads(chip, count, f.x_length * columns * item_bytes, share)
-    return reads + ops(scalar_divide=2 * count)
+    together = np.minimum(reads_in_a_line(run, item_bytes), share)
+    return scalar_reads(chip, count, f.x_length * columns * item_bytes, share, together)
 
 
 def _start_bits(f: GroupFields, grouping: Grouping, share: Amount, chunk: Amount) -> Amount:
@@ -118,7 +120,7 @@ class Scalar(Template[GatherCase, GatherElementsFields]):
             sharing=elements / (rows * share),
             loads=(copy("index", INDEX_BYTES),),
             stores=(copy("y", case.item_bytes),),
-            scalar=_read_ops(chip, f, elements, share, case.item_bytes),
+            scalar=_read_ops(chip, f, elements, share, case.item_bytes, case.index_run),
             chained=False,
         )
         return Work(knobs["cores"], (phase,))
@@ -148,7 +150,7 @@ class Scalar(Template[GatherCase, GatherElementsFields]):
                     core.load(
                         index, source, count * INDEX_BYTES, grain_bytes=start_bits * INDEX_BYTES
                     )
-                    use = _read_ops(core.chip, f, count, size, item)
+                    use = _read_ops(core.chip, f, count, size, item, core.run_of("index"))
                     writes, reads = [y.span(bits, count)], [index.span(np.int32, count), x_span]
                     counts = {"scalar_gm_reads": count}
                     core.scalar(use, partial(read, first), writes, reads, counts)
