@@ -23,13 +23,13 @@ from autotune.selection.score import Scorecard
 from autotune.selection.selector import Selection
 from autotune.selection.words import in_words
 from autotune.store import selectors
-from autotune.store.files import write_whole
+from autotune.store.files import write_output
 from autotune.store.folder import Folder, read_results
 from autotune.store.measurements import stored
 from autotune.sweeps.survey import Survey
 from autotune.workloads import Entry, Target, collect, entries_of, read_plan
 from cost_models.chip import Chip
-from cost_models.errors import AutotuneError
+from cost_models.errors import AutotuneError, AutotuneWarning
 from operators.registry import including
 from operators.source.kernel import Kernel
 
@@ -97,7 +97,7 @@ class Results(Findings):
             return self.selector.export(form, path)
         results = self.checked(form.held(self, uncertain=uncertain))
         for name, reason, _ in results.failed[len(self.failed) :]:
-            warnings.warn(f"{name} is left out: {reason}", stacklevel=2)
+            warnings.warn(f"{name} is left out: {reason}", AutotuneWarning, stacklevel=2)
         held = form.held(results, uncertain=uncertain)
         if form is Format.BIN:
             write_bin(held, Path(path or ""))
@@ -110,7 +110,7 @@ class Results(Findings):
         else:
             text = json_export(results) if form is Format.JSON else csv_export(results)
         if path is not None:
-            write_whole(Path(path), text)
+            write_output(Path(path), text)
         return text
 
     def checked(
@@ -163,7 +163,8 @@ def tune(problem: Problem | Cases, *first: Any, **options: Any) -> Result | Resu
     `chip`, which a profile may need, and `chip_set`, a mapping of overrides.
 
     `Settings` describes most options. `out` is a study folder, in which only missing and stale
-    cases are tuned. `jobs` and `scheduler` are as on the command line. `measure(problem, tiling)`
+    cases are tuned. With `keep` it goes on listing its other cases.
+    `jobs` and `scheduler` are as on the command line. `measure(problem, tiling)`
     gives a tiling's time on a card, which is then the objective in place of the emulator's.
     """
     if not isinstance(problem, Problem):
@@ -220,7 +221,7 @@ class Selector(Selection):
         else:
             raise AutotuneError("a selector ships as cpp or, for a kernel from source, as a patch")
         if path is not None:
-            write_whole(Path(path), text)
+            write_output(Path(path), text)
         return text
 
 
@@ -262,7 +263,7 @@ def learn(
 
     workers, shown = Workers(jobs, scheduler), progress or (lambda *_: None)
     check_plan([], Settings(seed=seed), workers)
-    entries = _weighing(family, weights)
+    entries = _weighing(family, weights, out)
     if out is None:
         return _selector(learn_into(None, family, workers, seed, entries, shown)[0])
     folder = Folder(Path(out), (family.operator,))
@@ -272,13 +273,15 @@ def learn(
     return _selector(learned, folder)
 
 
-def _weighing(family: Family, weights: Any) -> Sequence[Entry]:
+def _weighing(family: Family, weights: Any, out: Location | None) -> Sequence[Entry]:
     if weights is None:
         return ()
     if isinstance(weights, str | os.PathLike):
         with including([family.operator]):
-            rows = read_plan(os.fspath(weights)).rows
-            weights = collect(rows, Target([family.chip], family.l2)).entries
+            plan = read_plan(os.fspath(weights))
+            if out is not None:
+                Folder(Path(out)).check_spares(plan.files)
+            weights = collect(plan.rows, Target([family.chip], family.l2)).entries
     listed = weights if isinstance(weights, Mapping) else list(weights)
     if not listed:
         raise AutotuneError("the workload has no case of an operator that autotune knows")
@@ -312,6 +315,10 @@ def load(path: Location, kernels: Sequence[Kernel] = ()) -> Results:
     """
     found = read_results(Path(path), kernels)
     folder = Folder(Path(path), tuple(kernels)) if Path(path).is_dir() else None
+    if folder and (folder.measurements.exists() or any(result.compared_us for result in found)):
+        from autotune.measure.settling import settled
+
+        found = settled(folder, found)
     learned = folder and selectors.learned_in(folder, found)
     selector = _selector(learned, folder) if learned else None
     return Results(found.results, found.failed, folder, patches=found.patches, selector=selector)
@@ -324,6 +331,7 @@ def _tune_one(
     out: Location | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    keep: bool = False,
     **rest: Any,
 ) -> Result:
     from autotune.search.judging import judge
@@ -337,12 +345,12 @@ def _tune_one(
         if result.study and evidence.sampler:
             result.study.sampler = evidence.sampler
         return result
-    where = {"measure": measure, "jobs": jobs, "scheduler": scheduler}
+    where: dict[str, Any] = {"measure": measure, "jobs": jobs, "scheduler": scheduler, "keep": keep}
     results = _tune_many([problem], out, **where, **vars(settings))
-    results = results.checked(results)
+    results = results.checked(results[-1:])  # kept cases come first
     for failure in results.failed:
         raise AutotuneError(failure.reason)
-    return results[0]
+    return results[-1]
 
 
 def _tune_many(
@@ -355,9 +363,10 @@ def _tune_many(
     kernels: Any = (),
     chip: Any = None,
     chip_set: Any = None,
+    keep: bool = False,
     **given: Any,
 ) -> Results:
-    from autotune.batch import Workers, check_plan, tune_all, tune_into
+    from autotune.batch import Workers, check_plan, others_in, tune_all, tune_into, warn_of_leaving
     from autotune.views.overview import write_overview
 
     if isinstance(cases, str | os.PathLike):
@@ -366,6 +375,8 @@ def _tune_many(
             chip = os.fspath(chip) if isinstance(chip, os.PathLike) else chip
             workload = collect(plan.rows, plan.target(chip, None, chip_set))
         workload.check_has_cases(os.fspath(cases))
+        if out is not None:
+            Folder(Path(out)).check_spares(plan.files)
         entries, settings = workload.entries, plan.settings_with(given)
     elif chip or chip_set:
         raise AutotuneError("chip and chip_set are for a workload's path: a problem has its own")
@@ -381,7 +392,9 @@ def _tune_many(
     operators = dict.fromkeys(entry.problem.operator for entry in entries if entry.problem)
     folder = Folder(Path(out), tuple(operators))
     with folder.writing():
-        tune_into(folder, entries, settings, workers, measure)
+        others = others_in(folder, entries)
+        tune_into(folder, entries, settings, workers, measure, kept=others if keep else ())
+        warn_of_leaving(folder, () if keep else others, "keep=True")
         found = folder.results()
         write_overview(found, folder.path)
     return Results(found.results, found.failed, folder, patches=found.patches)

@@ -2,10 +2,12 @@
 
 import copy
 import gc
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
+from itertools import chain, count
 from typing import Any, NamedTuple, TypeVar
 
 import joblib
@@ -15,20 +17,23 @@ from autotune.core.patch import Patch
 from autotune.core.problem import Problem
 from autotune.core.result import Depth, Failure, Findings, Result
 from autotune.core.settings import Settings
-from autotune.measure.settling import settle
+from autotune.core.spelling import counted
+from autotune.measure.settling import is_command, lacks_its_runs, settle
 from autotune.search.checking import check
 from autotune.search.joint import patch_for
 from autotune.search.judging import judge
 from autotune.search.trials import Measure
 from autotune.search.tuning import search
+from autotune.store import measurements
 from autotune.store.fingerprint import fingerprint
 from autotune.store.folder import Folder, case_key
 from autotune.store.journal import journal
+from autotune.store.measurements import runs_by_tiling
 from autotune.store.records import Record, from_record, profiled_record, swept_record, to_record
 from autotune.store.surveys import save_cliffs, stored_cliffs
 from autotune.sweeps.series import surveyed
 from autotune.workloads import Entry
-from cost_models.errors import AutotuneError
+from cost_models.errors import AutotuneError, AutotuneWarning
 from operators.registry import is_built_in
 from operators.source.kernel import Kernel
 
@@ -75,17 +80,24 @@ def tune_into(
     progress: Progress = _silent,
     *,
     with_patches: bool = True,
+    kept: Sequence[Record] = (),
 ) -> None:
-    """Tune the cases that the folder lacks or has stale. The caller holds it for `writing`."""
+    """Tune the cases that the folder lacks or has stale. The caller holds it for `writing`.
+
+    `kept` are cases that it lists now, and goes on listing.
+    """
     operators = {entry.problem.operator for entry in entries if entry.problem}
     sources = {operator: fingerprint(operator) for operator in operators}
     command = str(measure) if measure else None
     own_sampler = None if isinstance(settings.sampler, str) else joblib.hash(settings.sampler)
-    cases: list[Record] = []
+    cases, names = list(kept), {case["name"] for case in kept}
+    earlier_patches = folder.patches if kept else ()
     problems: dict[str, Problem] = {}
     for entry in entries:
         about = swept_record(entry.swept) | profiled_record(entry.profiled)
-        cases.append({"name": entry.name, "count": entry.launches, **about})
+        spellings = chain([entry.name], (f"{entry.name}_{n}" for n in count(2)))
+        names.add(name := next(each for each in spellings if each not in names))
+        cases.append({"name": name, "count": entry.launches, **about})
         if (problem := entry.problem) is None:
             cases[-1]["reason"] = entry.reason
         else:
@@ -93,6 +105,11 @@ def tune_into(
             cases[-1] |= {"key": key} | ({"command": command} if command else {})
             problems[key] = problem
     missing = {key: problem for key, problem in problems.items() if not folder.is_finished(key)}
+    if is_command(command):
+        runs_of = runs_by_tiling(measurements.stored(folder))
+        own = (case for case in cases[len(kept) :] if "key" in case)
+        lost = (case["key"] for case in own if lacks_its_runs(folder.result(case), runs_of))
+        missing |= {key: problems[key] for key in lost}
     reasons = {}
     with _tuning(missing, settings, workers, measure) as outcomes:
         folder.list_cases(cases)
@@ -107,13 +124,39 @@ def tune_into(
         folder.list_cases([case | reasons.get(case.get("key", ""), {}) for case in cases])
     settle(folder)
     is_patched = with_patches and any(operator.source_digest for operator in operators)
-    if is_patched and (missing or not folder.patches):
-        stored = Folder(folder.path, tuple(operators)).results()
-        folder.save_patches(_patches(stored, workers))
+    if (is_patched or earlier_patches) and (missing or not folder.patches):
+        patches = _patches(Folder(folder.path, tuple(operators)).results(), workers)
+        by_kernel = {patch.kernel: patch for patch in (*earlier_patches, *patches)}
+        folder.save_patches(list(by_kernel.values()))
     is_swept = any(entry.swept and entry.swept.patterns for entry in entries)
     if is_swept and (missing or not stored_cliffs(folder)):
         sweeps = surveyed(Folder(folder.path, tuple(operators)).results())
         save_cliffs(folder, [series.cliffs(among=len(sweeps)) for series in sweeps])
+
+
+def others_in(folder: Folder, entries: Sequence[Entry]) -> list[Record]:
+    """The tuned cases that the folder lists, and that these entries do not replace."""
+
+    def identity(problem: Problem) -> object:
+        return problem.op, repr(problem.keywords), problem.chip.title, problem.l2
+
+    try:
+        found = [(case, folder.result(case)) for case in folder.cases]
+    except AutotuneError:  # it is new, or its list is damaged
+        return []
+    given = {identity(entry.problem) for entry in entries if entry.problem}
+    return [c for c, r in found if isinstance(r, Result) and identity(r.problem) not in given]
+
+
+def warn_of_leaving(folder: Folder, others: Sequence[Record], how: str) -> None:
+    if others:
+        named = ", ".join(case["name"] for case in others[:3]) + ", ..." * bool(others[3:])
+        warnings.warn(
+            f"{folder.path} no longer lists {counted(len(others), 'earlier case')} ({named}), so "
+            f"exports leave them out. To have both, run their command again with {how}",
+            AutotuneWarning,
+            stacklevel=3,
+        )
 
 
 def tune_all(

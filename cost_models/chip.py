@@ -103,11 +103,14 @@ class Chip:
             chip = _override(chip, name, _typed_value(chip, name, value))
         return chip
 
+    @property
+    def facts(self) -> dict[str, float]:
+        return {name: getattr(self, name) for name in _FACTS}
+
     @cached_property
     def values(self) -> Mapping[str, float]:
         """All that can be overridden, by name."""
-        facts = {name: getattr(self, name) for name in _FACTS}
-        return facts | {parameter.name: parameter.value for parameter in self.parameters}
+        return self.facts | {parameter.name: parameter.value for parameter in self.parameters}
 
     def full_name(self, typed: str) -> str:
         if (name := _SHORT_NAMES.get(typed, typed)) not in self.values:

@@ -22,6 +22,10 @@ class KernelFault(AutotuneError):
     """An emulated kernel left a buffer, broke an instruction limit or missed a barrier."""
 
 
+class AutotuneWarning(UserWarning):
+    """Something was left out, and the rest goes on."""
+
+
 def nearest(word: str, known: Iterable[str], lead: str = "it takes") -> str:
     """A hint for a misspelt word, to follow an error message."""
     known = list(known)

@@ -3,7 +3,10 @@
 import io
 import os
 import sys
-from typing import Annotated
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
 
 import typer
 
@@ -13,16 +16,18 @@ from autotune.cli.compare import compare
 from autotune.cli.explain import explain
 from autotune.cli.explore import app as explore
 from autotune.cli.export import export
+from autotune.cli.guard import guarded
 from autotune.cli.init import init
 from autotune.cli.learn import learn
 from autotune.cli.list import list_
 from autotune.cli.measure import measure
+from autotune.cli.options import tell
 from autotune.cli.plot import plot
 from autotune.cli.report import report
 from autotune.cli.triage import triage
 from autotune.cli.tune import tune
 from autotune.core.version import VERSION
-from cost_models.errors import AutotuneError
+from cost_models.errors import AutotuneError, AutotuneWarning
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -31,19 +36,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(tune)
-app.command()(triage)
-app.command()(learn)
-app.command()(init)
-app.command()(cases)
-app.command()(plot)
-app.command()(export)
-app.command()(measure)
-app.command()(calibrate)
-app.command()(explain)
+for command in (tune, triage, learn, init, cases, plot, export, measure, calibrate, explain):
+    app.command()(guarded(command))
 app.add_typer(explore, name="explore")
-app.command()(compare)
-app.command()(report)
+app.command()(guarded(compare))
+app.command()(guarded(report))
 app.command("list")(list_)
 
 
@@ -71,11 +68,30 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # what we print is what we read, in any locale
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
-        app(prog_name="autotune")
+        with _warnings_as_lines():
+            app(prog_name="autotune")
     except AutotuneError as error:
         _fail(str(error))
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+
+
+@contextmanager
+def _warnings_as_lines() -> Iterator[None]:
+    said: set[str] = set()
+    usual = warnings.showwarning
+
+    def show(message: Warning | str, category: type[Warning], *where: Any, **more: Any) -> None:
+        if category is not AutotuneWarning:
+            usual(message, category, *where, **more)
+        elif str(message) not in said:
+            said.add(str(message))
+            tell(f"warning: {message}")
+
+    with warnings.catch_warnings(action="always", category=AutotuneWarning):
+        warnings.showwarning = show
+        warnings.filterwarnings("ignore", module="<unknown>")  # Python's, on a typed formula
+        yield
 
 
 def _fail(message: str) -> None:

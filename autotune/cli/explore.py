@@ -9,6 +9,7 @@ import typer
 from typer import Option
 
 from autotune.cli import options as o
+from autotune.cli.guard import guarded
 from autotune.cli.subject import Subject
 from cost_models.errors import AutotuneError
 
@@ -70,6 +71,7 @@ class Files:
 
 
 @app.command()
+@guarded
 @o.flattened
 def landscape(
     subject: Subject,
@@ -101,6 +103,7 @@ def landscape(
 
 
 @app.command()
+@guarded
 @o.flattened
 def importance(subject: Subject, files: Files) -> None:
     """Which knobs matter."""
@@ -112,6 +115,7 @@ def importance(subject: Subject, files: Files) -> None:
 
 
 @app.command()
+@guarded
 @o.flattened
 def pareto(
     subject: Subject,
@@ -134,6 +138,7 @@ def pareto(
 
 
 @app.command()
+@guarded
 @o.flattened
 def hardware(
     subject: Subject,
@@ -176,6 +181,7 @@ def hardware(
 
 
 @app.command()
+@guarded
 @o.flattened
 def kernel(subject: Subject, files: Files) -> None:
     """What an edit to the kernel would bring. These are never exported."""

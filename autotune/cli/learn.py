@@ -41,6 +41,7 @@ def learn(
     Running it again goes on from where it stopped.
     """
     from autotune import api
+    from autotune.store.folder import Folder
     from autotune.views.selector import selector_summary
     from autotune.views.sweeps import cliffs_in_words
     from autotune.workloads import Target, collect, read_plan
@@ -51,7 +52,8 @@ def learn(
         family = _family(case, study, dim, encoding)
         entries = None
         if weights:
-            found = collect(read_plan(weights, encoding).rows, Target([family.chip], family.l2))
+            Folder(folder).check_spares((plan := read_plan(weights, encoding)).files)
+            found = collect(plan.rows, Target([family.chip], family.l2))
             o.tell_left_out(found)
             entries = found.entries
     o.tell_cautions([family.chip])
@@ -84,8 +86,6 @@ def _family(
     from operators.registry import find_operator
 
     dims = o.assignments("--dim", dim)
-    if len(dims) < len(dim or ()):
-        raise AutotuneError("--dim gives one axis two ranges")
     if study and (case.op or case.keywords):
         raise AutotuneError("give a study file or a case from flags, not both")
     if study:
@@ -95,6 +95,8 @@ def _family(
         op, keywords, plan = case.op_name, case.keywords, Plan(())
     else:
         raise AutotuneError("give a family, with --op and such as --shape B,4096 --dim B=1..256")
+    if "dims" in keywords:
+        raise AutotuneError("give the range of an axis with --dim, not as dims")
     own_chip, own_l2 = keywords.pop("chip", None), keywords.pop("l2", None)
     target = plan.target(case.chip or own_chip, case.l2 or own_l2, case.overrides)
     chip = Chip.load(next(iter(target.chips), find_operator(op).default_chip))

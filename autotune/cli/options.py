@@ -104,7 +104,13 @@ class CaseFlags:
             if flag.name not in ("op", "kernel", "extra", "chip", "chip_set", "l2")
             and getattr(self, flag.name) is not flag.default
         }
-        return given | assignments("--set", self.extra)
+        extra = assignments("--set", self.extra)
+        for name in extra:
+            if name in given or (name in ("chip", "l2") and getattr(self, name)):
+                raise AutotuneError(f"--set {name} conflicts with --{name.replace('_', '-')}")
+            if name == "op":
+                raise AutotuneError(f"--set takes the case's keywords, and {name} is none")
+        return given | extra
 
     @property
     def overrides(self) -> dict[str, str]:
@@ -194,7 +200,11 @@ def assignments(option: str, given: Iterable[str] | None) -> dict[str, str]:
     for name, equals, _ in pairs:
         if not equals:
             raise AutotuneError(f"{option} takes NAME=VALUE, not {name!r}")
-    return {name.strip().replace("-", "_"): value.strip() for name, _, value in pairs}
+    named: dict[str, str] = {}
+    for name, value in ((name.strip().replace("-", "_"), text.strip()) for name, _, text in pairs):
+        if named.setdefault(name, value) != value:
+            raise AutotuneError(f"{option} gives {name} two values, which conflict")
+    return named
 
 
 def tell(message: str) -> None:

@@ -26,6 +26,9 @@ def tune(
         Option("--out", "-o", metavar="DIR", help="The study folder. [default: out/study]"),
     ] = None,
     top: Annotated[int, Option(min=0, metavar="K", help="Show each case's best K trials.")] = 0,
+    keep: Annotated[
+        bool, Option("--keep", help="Keep the folder's other cases in its results and exports.")
+    ] = False,
     jobs: o.Jobs = None,
     scheduler: o.Scheduler = None,
     measure: Annotated[
@@ -45,7 +48,7 @@ def tune(
 
     Running it again does only the cases that are missing or stale.
     """
-    from autotune.batch import Workers, check_plan, tune_into
+    from autotune.batch import Workers, check_plan, others_in, tune_into, warn_of_leaving
     from autotune.measure.command import Command
     from autotune.store.folder import Folder
     from autotune.views.summary import summary
@@ -60,15 +63,19 @@ def tune(
     found.check_has_cases(str(workload))
     entries, workers = found.entries, Workers(jobs, scheduler)
     check_plan(entries, settings, workers)
+    folder = Folder(out or Path("out/study"))
+    folder.check_spares(plan.files)
     _tell_about(found)
 
-    folder = Folder(out or Path("out/study"))
     command = None if measure is None else Command.parse(measure, measure_timeout, folder)
     if command and (scheduler or jobs not in (None, 1)):
         raise AutotuneError("--measure times one trial at a time: leave out --jobs and --scheduler")
     with folder.writing():
+        others = others_in(folder, entries)
         with progress_bar("Tuning", folder.path) as progress:
-            tune_into(folder, entries, settings, workers, command, progress)
+            kept = others if keep else ()
+            tune_into(folder, entries, settings, workers, command, progress, kept=kept)
+        warn_of_leaving(folder, () if keep else others, "--keep")
         results = folder.results()
         print(summary(results, top), *cliffs_summary(results, folder), sep="\n", flush=True)
         o.tell_failures(results.failed)

@@ -16,8 +16,10 @@ from operators.case import MAX_ELEMENTS
 from operators.knobs import Knobs, Rule, at_most, first_broken, select, size_of
 from operators.registry import AnyOperator
 from operators.source.lattice import Dial, Lattice
-from operators.space import AnyTemplate, is_race_free, legal_rows
+from operators.space import AnyTemplate, as_rows, is_race_free, knobs_in, legal_rows
 from operators.template import Template
+
+_MOST_BITS = 32
 
 
 @dataclass(frozen=True)
@@ -99,6 +101,38 @@ class Limits:
         knobs = self.problem.knobs_of(tiling)
         used = tiling.block_dim, self.problem.user_workspace_bytes(tiling), cost.ub_bytes
         return first_broken(self._rules(self.problem.template(knobs["template"]), knobs, *used))
+
+    def why_none(self) -> str | None:
+        """A knob whose limit lies outside all its legal values, with the range of those."""
+        for name, (least, most) in self._bounds.items():
+            ends = [end for template in self.templates for end in self._legal_ends(template, name)]
+            if ends and (least > max(ends) or most < min(ends)):
+                legal = f"{min(ends)} to {max(ends)}"
+                asked = least if least == most else f"{least}..{most}"
+                return f"{name} cannot be {asked}: for this case it goes from {legal}"
+        return None
+
+    @property
+    def _bounds(self) -> dict[str, list[int]]:
+        return {name: ends for name, ends in self.settings.knobs.items() if name != "template"}
+
+    def _legal_ends(self, template: AnyTemplate, name: str) -> Iterator[int]:
+        """From the space's own ends outwards, since it leaves out values that cannot win."""
+        problem = self.problem
+        if all(knob.name != name for knob in template.knobs):
+            return
+        for chunk in legal_rows(
+            problem.case, problem.chip, template, template.space(problem.case, problem.chip)
+        ):
+            rows, values = as_rows(template, chunk), np.broadcast_to(chunk[name], size_of(chunk))
+            for row, sign in ((values.argmin(), -1), (values.argmax(), 1)):
+                knobs = dict(knobs_in(template, rows[row]))
+                for step in (sign << bit for bit in reversed(range(_MOST_BITS))):
+                    if not problem.broken_rule(
+                        template, further := knobs | {name: knobs[name] + step}
+                    ):
+                        knobs = further
+                yield int(knobs[name])
 
     @cached_property
     def lattice(self) -> Lattice:

@@ -49,6 +49,7 @@ class Problem:
 
     def __init__(
         self,
+        /,
         op: str | AnyOperator,
         *,
         chip: str | Path | Chip | None = None,
@@ -137,7 +138,7 @@ class Problem:
     def _baseline(self) -> AnyTiling | None:
         return self.operator.baseline(self.case, self.chip)
 
-    def tiling(self, **knobs: Any) -> AnyTiling:
+    def tiling(self, /, **knobs: Any) -> AnyTiling:
         """The tiling with these knob values. Those left out are the baseline's."""
         baseline = self.baseline()
         given = (baseline.knobs if baseline else None) or {}

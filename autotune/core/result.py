@@ -33,7 +33,7 @@ class Verdict(Word):
 
 
 VERDICTS = tuple(Verdict)
-UNFINISHED = "not tuned yet: run the same tune command again"
+UNFINISHED = "its result is missing or damaged: run the same tune command again"
 
 
 class Coverage(Word):

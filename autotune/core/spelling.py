@@ -2,9 +2,9 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from fractions import Fraction
 from itertools import groupby
 from numbers import Integral
 from typing import Any
@@ -14,37 +14,56 @@ from cost_models.errors import CaseError
 BLANK = {"", "-", "n/a", "na", "nan", "null", "none"}
 TRUE, FALSE = ("true", "yes", "y", "1", "1.0"), ("false", "no", "n", "0", "0.0")
 _SEPARATORS = (r"[x*\N{MULTIPLICATION SIGN}]", ",", ";")
-# 1.0 and 1E+06 are how programs save whole numbers. 1.000 may be 1000, and 1.05E+06 is rounded.
-_WHOLE = re.compile(r"([+-]?\d{1,30})(?:\.00?)?(?:e\+(\d\d))?")
+GROUPING_SPACE = "\N{NARROW NO-BREAK SPACE}"
+_GROUPING = re.compile(
+    rf"(?<=\d)[{GROUPING_SPACE}\N{{NO-BREAK SPACE}}\N{{THIN SPACE}}](?=\d{{3}}\b)"
+)
+_NUMBER = re.compile(r"[+-]?\d{1,30}(?:\.(?P<decimals>\d{0,30}))?(?:e\+?(?P<power>\d\d?))?")
+# NFKC would also turn a raised 20 or a half into plain digits.
+_TWINS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
+    ord("\N{MINUS SIGN}"): ord("-"),
+    ord("\N{MICRO SIGN}"): ord("\N{GREEK SMALL LETTER MU}"),
+    **dict.fromkeys((0xA0, 0x2009, 0x202F, 0x3000), ord(" ")),
+}
 
 
 def plain(value: object) -> str:
     """Lower case, without outer spaces, and with full-width characters as their ASCII twins."""
-    return unicodedata.normalize("NFKC", str(value)).replace("\N{MINUS SIGN}", "-").strip().lower()
+    return str(value).translate(_TWINS).strip().lower()
 
 
-def whole_number(name: str, value: object) -> int:
+def whole_number(name: str, value: object, *, may_be_rounded: bool = False) -> int:
+    """Programs save 12 as 12.0 or 1.2E+01 too. But 1.000 may be 1000, and 1.05E+06 is rounded."""
     if isinstance(value, Integral) and not isinstance(value, bool):
         return int(value)
-    if match := _WHOLE.fullmatch(plain(value)):
-        return int(match[1] + "0" * int(match[2] or 0))
+    match = _NUMBER.fullmatch(plain(_GROUPING.sub("", str(value))))
+    if match and (number := Fraction(match[0])).denominator == 1:
+        decimals, power = match["decimals"] or "", match["power"]
+        if power and decimals.strip("0") and len(decimals) < int(power) and not may_be_rounded:
+            raise CaseError(f"{name} {value!r} may have been rounded: write all its digits")
+        if power or len(decimals) != 3:
+            return int(number)
     raise CaseError(f"{name} must be a whole number, not {value!r}")
 
 
 def whole_numbers(name: str, value: object) -> tuple[int, ...]:
     """From a sequence, or from text such as `8x64`, `[8, 64]` or `8 64`."""
-    if isinstance(value, Iterable) and not isinstance(value, str):
+    if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
         parts = list(value)
     else:
         text = plain(value).removeprefix("torch.size").strip("[]() ").removesuffix(",")
-        if re.search(r"\d,0\d", text):
-            raise CaseError(f"{name} {value!r} seems to have a thousands separator: remove it")
+        if re.search(r"\d[,\s]0\d", text) or _GROUPING.search(str(value)):
+            raise CaseError(
+                f"{name} {value!r} seems to have a thousands separator: write it as 4096, or 4x96"
+            )
         # One kind of separator only, so that 8x1,280 is not taken for three axes.
         separator = next((s for s in _SEPARATORS if re.search(s, text)), r"\s+")
         parts = re.split(separator, text) if text else []
     try:
         return tuple(whole_number(name, part) for part in parts)
-    except CaseError:
+    except CaseError as error:
+        if "rounded" in str(error):
+            raise
         raise CaseError(f"{name} must be whole numbers, as in 8x64, not {value!r}") from None
 
 
@@ -57,7 +76,7 @@ def real_number(name: str, value: object) -> float:
 
 def saved_number(text: str, *, comma_is_decimal: bool = False) -> float:
     """A cell as a spreadsheet of any country saves it, or NaN if it holds no number."""
-    text = plain(text)
+    text = plain(_GROUPING.sub("", text))
     if not comma_is_decimal and re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
         raise CaseError(f"the comma in {text!r} could mark thousands or decimals: use a point")
     if re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,}", text):

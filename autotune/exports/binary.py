@@ -51,5 +51,5 @@ def folder_names(names: Iterable[str]) -> Iterator[str]:
     """They differ even where a file system ignores case. No slug holds a hyphen."""
     seen: Counter[str] = Counter()
     for name in map(slug, names):
-        seen[name.lower()] += 1
-        yield name if seen[name.lower()] == 1 else f"{name}-{seen[name.lower()]}"
+        seen[name.casefold()] += 1
+        yield name if seen[name.casefold()] == 1 else f"{name}-{seen[name.casefold()]}"

@@ -6,11 +6,11 @@ Its manifest has a digest of every file written, so that only those are ever rep
 import hashlib
 import json
 import stat
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from autotune.store.files import write_whole
+from autotune.store.files import write_together
 from autotune.store.records import DAMAGED, FORMAT_VERSION, Record, check_version
 from cost_models.errors import AutotuneError
 
@@ -36,18 +36,26 @@ def write_tree(root: Path, kind: str, cases: list[Record], files: Mapping[str, b
         if path.exists() and _digest(path.read_bytes()) not in (old.get(name), new.get(name)):
             raise AutotuneError(f"{path} is not as autotune left it: move it, or use a new folder")
 
-    for name in old.keys() - new.keys():
+    manifest = {"format": form, "format_version": FORMAT_VERSION, "cases": cases, "files": new}
+    try:
+        write_together(
+            {root / n: data for n, data in {**files, MANIFEST: json_bytes(manifest)}.items()}
+        )
+    except OSError:
+        _remove(root, new.keys() - old.keys())
+        raise
+    _remove(root, old.keys() - new.keys())
+    # msprof refuses a configuration that others can write to, or one in such a folder.
+    for part in {part for name in files for part in (Path(name), *Path(name).parents[:-1])}:
+        (root / part).chmod((root / part).stat().st_mode & ~(stat.S_IWGRP | stat.S_IWOTH))
+
+
+def _remove(root: Path, names: Iterable[str]) -> None:
+    for name in names:
         (root / name).unlink(missing_ok=True)
         with suppress(OSError):  # a folder that still holds something stays
             for folder in Path(name).parents[:-1]:
                 (root / folder).rmdir()
-    for name, data in files.items():
-        write_whole(root / name, data)
-    # msprof refuses a configuration that others can write to, or one in such a folder.
-    for part in {part for name in files for part in (Path(name), *Path(name).parents[:-1])}:
-        (root / part).chmod((root / part).stat().st_mode & ~(stat.S_IWGRP | stat.S_IWOTH))
-    manifest = {"format": form, "format_version": FORMAT_VERSION, "cases": cases, "files": new}
-    write_whole(root / MANIFEST, json_bytes(manifest))
 
 
 def _written(root: Path, form: str) -> dict[str, str]:

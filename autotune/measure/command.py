@@ -15,6 +15,7 @@ from pathlib import Path
 from autotune.core.problem import AnyTiling, Problem
 from autotune.exports.binary import LAUNCH
 from autotune.measure.kit import REFERENCE, KitCase, write_kit
+from autotune.measure.plausibility import implausible
 from autotune.store.files import write_whole
 from autotune.store.folder import Folder
 from autotune.store.measurements import Measurement, append, stored
@@ -86,7 +87,10 @@ class Command:
         if status:
             said = (complaint or printed)[:_QUOTED_CHARACTERS]
             raise AutotuneError(f"the command ended with status {status}: {said!r}")
-        return _times_us(printed)
+        times_us, expected = _times_us(printed), (problem.bound_us, problem.emulate(tiling).time_us)
+        for doubt in filter(None, (implausible(time_us, *expected) for time_us in times_us)):
+            raise AutotuneError(doubt)
+        return times_us
 
     def _wait(self, environment: dict[str, str], out: Path, err: Path) -> int:
         # Files, not pipes: a process that the command leaves running would hold a pipe open.

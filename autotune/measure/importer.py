@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +12,11 @@ from autotune.core.result import Findings
 from autotune.core.spelling import BLANK, plain, saved_number
 from autotune.measure.kit import KitCase
 from autotune.measure.kit_script import VALUES
+from autotune.measure.plausibility import implausible
 from autotune.store.measurements import Measurement
-from autotune.store.records import DAMAGED, digest, tiling_id
-from autotune.workloads.tables import Sheet, find_table, open_text
+from autotune.store.records import DAMAGED, digest, first_tiling_id, tiling_id
+from autotune.workloads.documents import Document
+from autotune.workloads.tables import OVERLONG, Sheet
 from cost_models.errors import AutotuneError
 
 _PROFILES = "OpBasicInfo*.csv"
@@ -36,6 +38,9 @@ class _Shown(NamedTuple):
     vendor_type: str
     tiling_key: int
     block_dim: int
+    id: str
+    bound_us: float
+    predicted_us: float
 
 
 class Imported(NamedTuple):
@@ -56,12 +61,7 @@ def read_times(
     """
     if not path.exists():
         raise AutotuneError(f"{path} does not exist: give msprof's output or a CSV of times")
-    known = [(r.name, r.problem, trial.tiling) for r in results for trial in r.trials]
-    known += [(c.name, c.problem, tiling) for c in others for tiling in c.tilings.values()]
-    targets = {
-        tiling_id(problem, t): _Shown(name, problem.operator.vendor_type, t.tiling_key, t.block_dim)
-        for name, problem, t in known
-    }
+    targets = _targets(results, others)
     if not path.is_dir():
         found = list(_read(path, targets, encoding))
     else:
@@ -88,24 +88,48 @@ def _compared(path: Path, targets: Mapping[str, _Shown]) -> Measurement | Skippe
         return Skipped(str(path), "it is damaged: delete its folder, and run the kit again")
     if tiling not in targets:
         return Skipped(str(path), f"the study has no tiling {tiling!r}")
-    return Measurement(tiling, (), f"values: {wrong}", failure=wrong, values_ok=not wrong)
+    return Measurement(
+        targets[tiling].id, (), f"values: {wrong}", failure=wrong, values_ok=not wrong
+    )
+
+
+def _targets(results: Findings, others: Iterable[KitCase]) -> dict[str, _Shown]:
+    """By id. An earlier release's id counts too, unless two chips of one name share it."""
+    known = [
+        (r.name, r.problem, t.tiling, r.bound_us, t.emulated_us) for r in results for t in r.trials
+    ]
+    for name, problem, tilings in others:
+        known += [
+            (name, problem, t, problem.bound_us, problem.emulate(t).time_us)
+            for t in tilings.values()
+        ]
+    targets, by_first_id = {}, defaultdict(set)
+    for name, problem, tiling, bound_us, predicted_us in known:
+        launch = problem.operator.vendor_type, tiling.tiling_key, tiling.block_dim
+        own = tiling_id(problem, tiling)
+        targets[own] = _Shown(name, *launch, own, bound_us, predicted_us)
+        by_first_id[first_tiling_id(problem, tiling)].add(own)
+    return {
+        first: targets[min(own)] for first, own in by_first_id.items() if len(own) == 1
+    } | targets
 
 
 def _read(
     path: Path, targets: Mapping[str, _Shown], encoding: str | None
 ) -> Iterator[Measurement | Skipped]:
-    with open_text(path, encoding) as file:
-        table = find_table(file, lambda header: _is_plain(header) or _is_profile(header))
-        if table is None:
+    with Document(path, encoding).tables(lambda h: _is_plain(h) or _is_profile(h)) as tables:
+        if not tables:
             raise AutotuneError(
                 f"{path} has neither the columns tiling and time_us, as a kit's times.csv does, "
                 "nor msprof's Op Name and Task Duration(us)"
             )
         seen: Counter[tuple[str, float]] = Counter()
-        for line, cells in table.rows:
+        for table, line, cells in ((each, *row) for each in tables for row in each.rows):
             if cells[0].startswith("#") and not any(_ID.fullmatch(plain(c)) for c in cells):
                 continue
             try:
+                if table.is_overlong(cells):
+                    raise _BadRow(f"it has {OVERLONG}; write times with a decimal point")
                 if _is_plain(table.header):
                     # Equal times in one file are repeats, and in two imports the same run.
                     for tiling, time_us in _plain_row(table, cells, targets):
@@ -114,7 +138,13 @@ def _read(
                 else:
                     yield _profile_row(path, line, _named(table, cells), targets)
             except _BadRow as error:
-                yield Skipped(f"{path}, line {line}", str(error))
+                yield Skipped(f"{path}, {table.place(line)}", str(error))
+
+
+def _plausible(target: _Shown, time_us: float) -> float:
+    if doubt := implausible(time_us, target.bound_us, target.predicted_us):
+        raise _BadRow(doubt)
+    return time_us
 
 
 def _is_plain(header: Sequence[str]) -> bool:
@@ -133,16 +163,13 @@ def _named(table: Sheet, cells: Sequence[str]) -> dict[str, str]:
 def _plain_row(
     table: Sheet, cells: Sequence[str], targets: Mapping[str, _Shown]
 ) -> list[tuple[str, float]]:
-    extra = cells[len(table.header) :]
-    if len(extra) > 1 or any(map(str.strip, extra)):
-        raise _BadRow("it has more cells than the header; write times with a decimal point")
     pairs = zip(table.header, cells, strict=False)
     given = [cell for name, cell in pairs if _TIME_COLUMN.fullmatch(name)]
     times_us = [_microseconds(cell) for cell in given if plain(cell) not in BLANK]
     tiling = plain(_named(table, cells)["tiling"])
     if times_us and tiling not in targets:
         raise _BadRow(f"the study has no tiling {tiling!r}; a kit's times.csv lists the ids")
-    return [(tiling, time_us) for time_us in times_us]
+    return [(targets[tiling].id, _plausible(targets[tiling], time_us)) for time_us in times_us]
 
 
 def _profile_row(
@@ -166,15 +193,16 @@ def _profile_row(
     throttled = _number(row.get("currentfreq", "")) < _number(row.get("ratedfreq", ""))
     # Only the path inside the profile names a run, so that a moved copy is the same run.
     identity = digest(inside, line, time_us, row.get("pid"))
-    return Measurement(tiling, (time_us,), identity, throttled=throttled)
+    times_us = (_plausible(targets[tiling], time_us),)
+    return Measurement(targets[tiling].id, times_us, identity, throttled=throttled)
 
 
 def _only_match(run: str, name: str, block_dim: float, targets: Mapping[str, _Shown]) -> str:
     """A profile has no shapes: just TYPE_HASH_KEY and the block dim."""
     vendor_type, *rest = name.removesuffix("_mix_aiv").removesuffix("_mix_aic").split("_")
     matches = {
-        tiling: target
-        for tiling, target in targets.items()
+        target.id: target
+        for target in targets.values()
         if (target.vendor_type, target.block_dim) == (vendor_type, block_dim)
         and rest[-1:] == [str(target.tiling_key)]
     }

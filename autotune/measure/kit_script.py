@@ -303,7 +303,10 @@ def write_config(folder: Path, kernel: Path, work: Path, device: int) -> Path:
 def profile(config: Path, output: Path, l2: str, options: argparse.Namespace) -> str | None:
     """What went wrong, if anything."""
     output.mkdir(parents=True, exist_ok=True)
-    command = [options.msprof, "op", f"--config={config}", f"--output={output}"]
+    # A case's folder may have any name, and msprof takes few characters in a path.
+    saved = Path(tempfile.mkdtemp(dir=config.parent), *output.parts[-2:])
+    saved.mkdir(parents=True)
+    command = [options.msprof, "op", f"--config={config}", f"--output={saved}"]
     command += ["--aic-metrics=Default", "--warm-up=10"]
     command += ["--replay-mode=application"] if l2 == "warm" else []  # the default clears L2
     with (output / "msprof.log").open("wb") as log:
@@ -318,6 +321,8 @@ def profile(config: Path, output: Path, l2: str, options: argparse.Namespace) ->
             if process.poll() is None:  # its children would keep the card busy
                 os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
+    for folder in saved.iterdir():
+        shutil.move(str(folder), str(output))
     if status:
         return f"ended with status {status}"
     return None if durations(output) else "left no time"

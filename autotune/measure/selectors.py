@@ -9,8 +9,7 @@ from autotune.measure.kit import KitCase, is_too_large
 from autotune.selection.family import Place
 from autotune.selection.score import Scorecard, Scored
 from autotune.selection.selector import Selection
-from autotune.store.measurements import Measurement
-from autotune.store.records import tiling_id
+from autotune.store.measurements import Measurement, runs_by_tiling
 from autotune.store.selectors import Learned
 from autotune.sweeps.cliffs import is_repair
 from autotune.sweeps.of_selectors import served
@@ -22,11 +21,6 @@ class Duel(NamedTuple):
     predicted: Scored
     recipe: str
     case: KitCase
-
-    @property
-    def ids(self) -> list[str]:
-        """Today's, and the selector's."""
-        return [tiling_id(self.case.problem, tiling) for tiling in self.case.tilings.values()]
 
 
 class TimedDuel(NamedTuple):
@@ -91,14 +85,11 @@ def sampled(every: Sequence[Duel], wanted: int) -> list[Duel]:
 
 def timed(every: Iterable[Duel], measurements: Iterable[Measurement]) -> list[TimedDuel]:
     """Those with a time on both sides. A throttled run counts only where there is no other."""
-    by_tiling = defaultdict(list)
-    for run in measurements:
-        if run.times_us and not run.command:
-            by_tiling[run.tiling].append(run)
+    runs_of = runs_by_tiling(run for run in measurements if run.times_us and not run.command)
 
-    def time_us(tiling: str) -> float:
-        runs = [run for run in by_tiling[tiling] if not run.throttled] or by_tiling[tiling]
+    def time_us(runs: Sequence[Measurement]) -> float:
+        runs = [run for run in runs if not run.throttled] or runs
         return statistics.median(each for run in runs for each in run.times_us)
 
-    whole = (duel for duel in every if all(tiling in by_tiling for tiling in duel.ids))
-    return [TimedDuel(duel, *map(time_us, duel.ids)) for duel in whole]
+    sides = ((d, [runs_of(d.case.problem, t) for t in d.case.tilings.values()]) for d in every)
+    return [TimedDuel(duel, *map(time_us, runs)) for duel, runs in sides if all(runs)]

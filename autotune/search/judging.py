@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from optuna.samplers import BaseSampler
 
+from autotune.core.limits import Limits
 from autotune.core.problem import AnyTiling, Problem
 from autotune.core.result import (
     Depth,
@@ -89,6 +90,9 @@ def judge(evidence: Evidence, depth: Depth) -> Result:
     basis = _basis(evidence.trials)
     if all(trial.bar for trial in evidence.trials) and (fix := evidence.notes.get("kernel fix")):
         raise TilingError(f"every tiling within the limits has a race: {fix}")
+    is_hopeless = all(trial.is_barred_for(Ground.OUTSIDE_LIMITS) for trial in evidence.trials)
+    if is_hopeless and (why := Limits(problem, evidence.settings).why_none()):
+        raise TilingError(why)
     trials, choice = _exact_choice(evidence, basis)
     baseline, winner = trials[0], choice.trial
     checked = _checked(evidence, winner.tiling, depth)

@@ -58,6 +58,7 @@ class Family:
 
     def __init__(
         self,
+        /,
         op: str | AnyOperator,
         dims: Mapping[str, Any],
         *,

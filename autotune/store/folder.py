@@ -7,11 +7,12 @@
     cliffs.json         where the heuristic's time jumps in each sweep
     measurements.jsonl  times from a card, a line each
 
-A file is written whole or not at all, and a case that is no longer listed is kept.
+A file is written whole or not at all, and a case that is no longer listed is kept. Each record
+has a checksum, and one that fails it counts as missing.
 """
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,12 +26,14 @@ from autotune.core.result import UNFINISHED, Failure, Findings, Result
 from autotune.core.settings import Settings
 from autotune.core.version import VERSION
 from autotune.store import records
-from autotune.store.files import PARTIAL, write_whole
+from autotune.store.files import PARTIAL, check_output, write_whole
 from autotune.store.records import DAMAGED, FORMAT_VERSION, Record
+from autotune.store.seals import CHECKSUM, read_sealed, warn_of_damage, write_sealed
 from autotune.store.source_records import patch_record, stored_patch
 from cost_models.errors import AutotuneError
 from operators.registry import AnyOperator
 
+TABLE = "results.csv"
 _FORMAT = "ascend-autotune study"
 _LOCK = ".autotune.lock"
 
@@ -68,6 +71,10 @@ class Folder:
     def measurements(self) -> Path:
         return self.path / "measurements.jsonl"
 
+    def check_spares(self, inputs: Iterable[Path]) -> None:
+        """A run writes its table anew."""
+        check_output(self.path / TABLE, inputs)
+
     def _check_is_ours(self) -> None:
         if not self.path.exists():
             return
@@ -83,9 +90,7 @@ class Folder:
             raise AutotuneError(f"{self.path} holds other files than a study's: use a new folder")
 
     def _manifest(self) -> Record:
-        manifest: Record = json.loads((self.path / "study.json").read_bytes())
-        records.check_version(manifest, self.path)
-        return manifest
+        return read_sealed(self.path / "study.json")
 
     def list_cases(self, cases: Sequence[Record]) -> None:
         """Each has a `name` and a `count`, and either the `key` of its result or a `reason`.
@@ -94,40 +99,49 @@ class Folder:
         has its place there as `sweep`. One from a profile has what that measured as `profiled`.
         """
         manifest = {"format": _FORMAT, "format_version": FORMAT_VERSION, "cases": cases}
-        write_whole(self.path / "study.json", json.dumps(manifest, indent=1))
+        write_sealed(self.path / "study.json", manifest, indent=1)
 
     @property
     def cases(self) -> list[Record]:
         try:
-            return list(self._manifest()["cases"])
+            return list(map(_checked, self._manifest()["cases"]))
         except FileNotFoundError:
             raise AutotuneError(
                 f"{self.path} is not a study folder: it has no study.json"
             ) from None
         except DAMAGED:
-            raise AutotuneError(f"{self.path}/study.json is damaged: run tune again") from None
+            raise AutotuneError(
+                f"{self.path}/study.json is damaged or edited: run tune again"
+            ) from None
 
     def save(self, key: str, record: Record, journal: str | None = None) -> None:
         """The record goes last, so that it vouches for the journal."""
         if journal is not None:
             write_whole(self._journal(key), journal)
         stored = {"format_version": FORMAT_VERSION, "journal_bytes": self._journal_bytes(key)}
-        write_whole(self.path / "cases" / f"{key}.json", json.dumps(stored | record))
+        write_sealed(self.path / "cases" / f"{key}.json", stored | record)
 
     def is_finished(self, key: str) -> bool:
-        record = self._record(key)
-        return record is not None and record.get("journal_bytes") == self._journal_bytes(key)
+        record = self._record(key) or {}
+        return CHECKSUM in record and record.get("journal_bytes") == self._journal_bytes(key)
 
     def result(self, case: Record) -> Result | Failure:
         """What the folder holds for one of its `cases`."""
         record = self._record(case["key"]) if "key" in case else None
+        missing = Failure(case["name"], case.get("reason", UNFINISHED), case["count"])
         if record is None:
-            return Failure(case["name"], case.get("reason", UNFINISHED), case["count"])
+            return missing
         if "failed_check" in record:
             return Failure(case["name"], record["failed_check"], case["count"])
         listed = {"name": case["name"], "count": case["count"]}
         listed |= {key: case.get(key) for key in ("sweep", "profiled")}
-        return records.from_record(record | listed, self.operators)
+        return self._result(record | listed) or missing
+
+    def _result(self, record: Record) -> Result | None:
+        try:
+            return records.from_record(record, self.operators)
+        except DAMAGED:
+            return None
 
     def remember_check(self, result: Result, outcome: Result | Failure) -> None:
         """Store how a further check of a result ended, unless the folder now has another."""
@@ -145,23 +159,23 @@ class Folder:
         """Those that are no longer listed, since the workload or the settings changed."""
         listed = {case.get("key") for case in self.cases}
         keys = sorted({path.stem for path in (self.path / "cases").glob("*.json")} - listed)
-        return (records.from_record(r, self.operators) for r in map(self._record, keys) if r)
+        return filter(None, map(self._result, filter(None, map(self._record, keys))))
 
     def results(self) -> Findings:
         return replace(Findings.of(map(self.result, self.cases)), patches=self.patches)
 
     @property
     def patches(self) -> tuple[Patch, ...]:
+        path = self._patches_path()
         try:
-            record = json.loads((path := self._patches_path()).read_bytes())
-            records.check_version(record, path)
-            return tuple(map(stored_patch, record["patches"]))
-        except (FileNotFoundError, *DAMAGED):
+            return tuple(map(stored_patch, read_sealed(path)["patches"])) if path.exists() else ()
+        except DAMAGED:
+            warn_of_damage(path)
             return ()
 
     def save_patches(self, patches: Sequence[Patch]) -> None:
         record = {"format_version": FORMAT_VERSION, "patches": list(map(patch_record, patches))}
-        write_whole(self._patches_path(), json.dumps(record))
+        write_sealed(self._patches_path(), record)
 
     def _patches_path(self) -> Path:
         return self.path / "patches" / f"{records.digest(self.cases)}.json"
@@ -169,17 +183,23 @@ class Folder:
     def _record(self, key: str) -> Record | None:
         path = self.path / "cases" / f"{key}.json"
         try:
-            record: Record = json.loads(path.read_bytes())
-            records.check_version(record, path)
-        except (FileNotFoundError, *DAMAGED):
+            return read_sealed(path) if path.exists() else None
+        except DAMAGED:
             return None
-        return record
 
     def _journal(self, key: str) -> Path:
         return self.path / "optuna" / f"{key}.log"
 
     def _journal_bytes(self, key: str) -> int | None:
         return self._journal(key).stat().st_size if self._journal(key).exists() else None
+
+
+def _checked(case: Record) -> Record:
+    """An earlier release's list has no checksum to vouch for it."""
+    kinds = {"name": str, "count": int, "key": str, "reason": str}
+    if any(type(({"key": "", "reason": ""} | case)[name]) is not kinds[name] for name in kinds):
+        raise ValueError(case)
+    return case
 
 
 def read_results(path: Path, operators: Sequence[AnyOperator] = ()) -> Findings:

@@ -29,7 +29,7 @@ from autotune.store.source_records import (
     stored_struct,
     struct_record,
 )
-from cost_models.chip import Chip
+from cost_models.chip import Chip, chip_names
 from cost_models.errors import AutotuneError, CaseError
 from operators.registry import AnyOperator, is_built_in, operator_named
 from operators.tiling import Tiling
@@ -37,7 +37,15 @@ from operators.tiling import Tiling
 Record: TypeAlias = dict[str, Any]
 
 FORMAT_VERSION = 1
-DAMAGED = (KeyError, IndexError, TypeError, ValueError, AttributeError, RecursionError)
+DAMAGED = (
+    KeyError,
+    IndexError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    RecursionError,
+    OverflowError,
+)
 """What reading a torn or foreign record raises."""
 _PROFILED_KEYS = "launch_us", "block_dim", "time_us", "profile_us"
 _DEPTHS = {
@@ -70,8 +78,19 @@ def digest(*parts: object) -> str:
 
 def tiling_id(problem: Problem, tiling: AnyTiling) -> str:
     """Names one tiling of one case on one chip, wherever it is measured."""
+    chip = problem.chip
+    is_stock = chip.name in chip_names() and not chip.changes
+    return _id(problem, tiling, chip.name if is_stock else [chip.name, chip.facts, chip.changes])
+
+
+def first_tiling_id(problem: Problem, tiling: AnyTiling) -> str:
+    """As earlier releases had it, which told chips apart by their names alone."""
+    return _id(problem, tiling, problem.chip.name)
+
+
+def _id(problem: Problem, tiling: AnyTiling, chip: object) -> str:
     launch: list[object] = [tiling.tiling_key, tiling.block_dim, tiling.workspace_bytes]
-    where = problem.op, problem.keywords, problem.chip.name, problem.l2
+    where = problem.op, problem.keywords, chip, problem.l2
     if digest_of_source := problem.operator.source_digest:
         launch += [digest_of_source, tiling.struct.constants]
     # The letter stops a spreadsheet from taking the digits for a number.
@@ -297,6 +316,8 @@ def _tiling(record: Mapping[str, Any], problem: Problem, whole: Mapping[str, Any
         struct = stored_struct(record, whole)
     else:
         struct = problem.decode(bytes.fromhex(record["data"]), **launch).struct
+    if "fields" in record and record["fields"] != struct.vendor_fields():
+        raise ValueError("a tiling's data and its fields differ")
     return Tiling(
         **{name: int(value) for name, value in launch.items()},
         struct=struct,

@@ -1,6 +1,5 @@
 """`selector.json`, in which a learned study keeps its selection and its score."""
 
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -14,17 +13,16 @@ from autotune.selection.recipe import How, Recipe, Way
 from autotune.selection.score import Scorecard, Scored
 from autotune.selection.selector import Fork, Selection, Tree
 from autotune.store import records
-from autotune.store.files import write_whole
 from autotune.store.folder import Folder
 from autotune.store.outline import outline
-from autotune.store.records import DAMAGED, Record
+from autotune.store.records import DAMAGED, FORMAT_VERSION, Record
+from autotune.store.seals import verified, write_sealed
 from autotune.store.surveys import stored_survey, survey_record
 from autotune.sweeps.survey import Survey
 from cost_models.errors import AutotuneError
 from operators.registry import AnyOperator, is_built_in
 
 NAME = "selector.json"
-FORMAT_VERSION = 1
 
 _HOWS = {
     "fixed": How.FIXED,
@@ -150,7 +148,7 @@ def _whole(value: object) -> int:
 
 
 def save(folder: Folder, learned: Learned) -> None:
-    write_whole(folder.path / NAME, json.dumps(selector_record(learned)))
+    write_sealed(folder.path / NAME, selector_record(learned))
 
 
 def read(path: Path, operators: Sequence[AnyOperator] = ()) -> Learned:
@@ -159,10 +157,7 @@ def read(path: Path, operators: Sequence[AnyOperator] = ()) -> Learned:
     if not file.is_file():
         raise AutotuneError(f"{path} holds no selector: `autotune learn` makes one")
     try:
-        record = json.loads(file.read_bytes())
-        if (version := record["format_version"]) > FORMAT_VERSION:
-            raise AutotuneError(f"{file} has the newer format {version}: upgrade autotune")
-        return from_record(record, operators)
+        return from_record(verified(file.read_bytes(), file, NAME), operators)
     except DAMAGED as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else error
         raise AutotuneError(f"{file} is not a whole selector: {cause}") from error

@@ -1,12 +1,11 @@
 """Surveys as JSON data, and `cliffs.json`, in which an ordinary study keeps its sweeps' cliffs."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from autotune.store.files import write_whole
 from autotune.store.folder import Folder
-from autotune.store.records import DAMAGED, FORMAT_VERSION, Record, check_version, digest
+from autotune.store.records import DAMAGED, FORMAT_VERSION, Record, digest
+from autotune.store.seals import read_sealed, warn_of_damage, write_sealed
 from autotune.sweeps.survey import Cliff, Plane, Spot, Survey, Transect
 
 _CLIFFS = "cliffs.json"
@@ -49,17 +48,19 @@ def save_cliffs(folder: Folder, sweeps: Sequence[Sequence[Cliff]]) -> None:
         "cases": digest(folder.cases),
         "sweeps": [list(map(_cliff_record, cliffs)) for cliffs in sweeps],
     }
-    write_whole(folder.path / _CLIFFS, json.dumps(record))
+    write_sealed(folder.path / _CLIFFS, record)
 
 
 def stored_cliffs(folder: Folder) -> list[tuple[Cliff, ...]]:
     """For each surveyed sweep. There are none if the folder now lists other cases."""
     try:
-        record = json.loads((path := folder.path / _CLIFFS).read_bytes())
-        check_version(record, path)
+        record = read_sealed(folder.path / _CLIFFS)
         is_current = record["cases"] == digest(folder.cases)
         return [tuple(map(_cliff, cliffs)) for cliffs in record["sweeps"] if is_current]
-    except (FileNotFoundError, *DAMAGED):
+    except FileNotFoundError:
+        return []
+    except DAMAGED:
+        warn_of_damage(folder.path / _CLIFFS)
         return []
 
 

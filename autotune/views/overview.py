@@ -6,7 +6,7 @@ from pathlib import Path
 from autotune.core.result import Findings
 from autotune.exports.text import csv_export
 from autotune.store.files import write_whole
-from autotune.store.folder import Folder
+from autotune.store.folder import TABLE, Folder
 from autotune.sweeps.series import MOST_SURVEYED
 from autotune.sweeps.survey import Survey
 from autotune.views.figures.comparison import comparison
@@ -19,7 +19,7 @@ COMPARISON, SWEEP, SELECTOR = "comparison.png", "sweep.png", "selector.png"
 
 def write_overview(results: Findings, folder: Path) -> list[Path]:
     """Returns the paths of the pictures. There are none if no case has a time."""
-    write_whole(folder / "results.csv", csv_export(results))
+    write_whole(folder / TABLE, csv_export(results))
     drawn = draw_into(folder, results) if results.timed else []
     possible = [folder / COMPARISON, folder / SELECTOR, *_numbered(folder / SWEEP, MOST_SURVEYED)]
     for stale in set(possible) - set(drawn):

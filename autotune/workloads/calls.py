@@ -7,7 +7,7 @@ from typing import Any
 
 from autotune.core.spelling import plain, spelled, whole_numbers
 from autotune.workloads.entries import CANDIDATE, Row
-from autotune.workloads.tables import Sheet
+from autotune.workloads.tables import OVERLONG, Sheet
 from cost_models.errors import CaseError
 from operators.case import Call, Unsettled
 from operators.registry import AnyOperator, operator_named
@@ -24,7 +24,10 @@ def is_bench(header: Sequence[str]) -> bool:
 def ttk_rows(table: Sheet) -> Iterator[Row]:
     for line, cells in table.rows:
         cell = dict(zip(table.header, cells, strict=False))
-        row = Row(cell.get("testcasename", ""), cell.get("opname", ""), {}, where=f"line {line}")
+        row = Row(cell.get("testcasename", ""), cell.get("opname", ""), {}, where=table.place(line))
+        if table.is_overlong(cells):
+            yield row._replace(reason=OVERLONG)
+            continue
         if plain(cell.get("isenabled")) == "false":
             yield row._replace(op=f"{row.op} (disabled)", foreign=True)
             continue
@@ -32,6 +35,16 @@ def ttk_rows(table: Sheet) -> Iterator[Row]:
         shapes = cell.get("inputorishapes") or cell.get("inputshapes")
         tensors = cell.get("inputdtypes"), cell.get("outputshapes"), cell.get("attributes")
         yield from rows_of_call(row, shapes, *tensors)
+
+
+def bench_table_rows(table: Sheet) -> Iterator[Row]:
+    for line, cells in table.rows:
+        if table.is_overlong(cells):
+            yield Row("", "", {}, where=table.place(line), reason=OVERLONG)
+        else:
+            yield from bench_rows(
+                [(table.place(line), dict(zip(table.header, cells, strict=False)))]
+            )
 
 
 def bench_rows(cases: Iterable[tuple[str, Mapping[str, Any]]]) -> Iterator[Row]:

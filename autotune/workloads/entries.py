@@ -165,9 +165,9 @@ def _entry(
         problem = Problem(row.op, **keywords)
     except AutotuneError as error:
         reason = f"{row.where}: {error}" if row.where else str(error)
-        return Entry(one_line(row.name or row.op or "case"), launches, None, reason)
+        return Entry(one_line(row.name) or one_line(row.op) or "case", launches, None, reason)
     return Entry(
-        one_line(row.name or problem.name),
+        one_line(row.name) or problem.name,
         launches,
         problem,
         chip=chip if chip and isinstance(chip, str) else None,
@@ -192,14 +192,14 @@ def entries_of(problems: Iterable[Problem] | Mapping[str, Problem]) -> tuple[Ent
     for name, problem in named:
         if not isinstance(problem, Problem):
             raise AutotuneError(f"tune takes problems or a workload's path, not {problem!r}")
-        entries.append(Entry(one_line(str(name) or problem.name), 1, problem))
+        entries.append(Entry(one_line(str(name)) or problem.name, 1, problem))
         if len(entries) > MAX_CASES:
             raise AutotuneError(f"there are over {MAX_CASES} problems, the limit: split them")
     return _uniquely_named(entries)
 
 
 def _launches(row: Row) -> int:
-    launches = whole_number("count", row.launches)
+    launches = whole_number("count", row.launches, may_be_rounded=True)
     if not 0 <= launches <= MAX_COUNT:
         raise CaseError(f"count must be from 0 to 10^12, not {launches}")
     return launches
@@ -207,7 +207,7 @@ def _launches(row: Row) -> int:
 
 def one_line(text: str) -> str:
     """A name on one line, with nothing in it that a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]+", " ", text).strip()
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff]+", " ", text).strip()
 
 
 def _uniquely_named(entries: Iterable[Entry]) -> tuple[Entry, ...]:

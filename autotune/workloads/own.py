@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from autotune.core.spelling import BLANK, FALSE, plain, spelled
 from autotune.store.files import csv_text, unescaped
 from autotune.workloads.entries import Entry, Row
-from autotune.workloads.tables import Sheet
+from autotune.workloads.tables import OVERLONG, Sheet
 from cost_models.errors import AutotuneError
-from operators.registry import all_operators, folded
+from operators.registry import all_operators, folded, operator_named
+from operators.source.case import Verbatim
 
 _SYNONYMS = {
     "operator": "op",
@@ -30,28 +31,34 @@ def is_own(header: Sequence[str]) -> bool:
 
 def own_rows(table: Sheet) -> Iterator[Row]:
     columns = _columns(table.header)
-    # People fill FALSE down a whole column, past the rows of operators that have no such flag.
-    flags = {field.name for field in _fields() if field.default is False}
+    is_export = "formatversion" in table.header  # an earlier release left a name's # as it was
     for line, raw in table.rows:
-        if raw[0].startswith("# ") or (raw[0].startswith("#") and not any(raw[1:])):
+        is_remark = raw[0].startswith("# ") or (raw[0].startswith("#") and not any(raw[1:]))
+        if is_remark and not is_export:
             continue
         cells = _with_brackets_joined(raw)
-        given = {name: cells[n].strip() for n, name in columns.items() if n < len(cells)}
-        name = unescaped(given.pop("name", ""))
-        given = {
-            key: cell
-            for key, cell in given.items()
-            if plain(cell) not in BLANK and not (key in flags and plain(cell) in FALSE)
-        }
-        op, count = given.pop("op", ""), given.pop("count", 1)
-        reason = None
-        if len(cells) > len(table.header) and any(map(str.strip, cells[len(table.header) :])):
-            reason = "more cells than the header has; write a shape as 8x64, or put it in quotes"
-        elif any("\n" in cell and cell.count(table.delimiter) >= len(columns) for cell in cells):
-            reason = "a quote is not closed, so the row swallows the ones after it"
-        elif not op:
+        given = {key: unescaped(cells[n].strip()) for n, key in columns.items() if n < len(cells)}
+        name, op = given.pop("name", ""), given.pop("op", "")
+        given = {key: cell for key, cell in given.items() if not _is_blank(op, key, cell)}
+        count, reason = given.pop("count", 1), None
+        if table.is_overlong(cells):
+            reason = f"{OVERLONG}; write a shape as 8x64, or put it in quotes"
+        elif plain(op) in BLANK:
             reason = "the row names no operator: fill in its op, or remove it"
-        yield Row(name, op, given, 1 if reason else count, f"line {line}", reason)
+        yield Row(name, op, given, 1 if reason else count, table.place(line), reason)
+
+
+def _is_blank(op: str, keyword: str, cell: str) -> bool:
+    operator = operator_named(op)
+    fields = dataclasses.fields(operator.case_type) if operator else ()
+    if (field := next((each for each in fields if each.name == keyword), None)) is None:
+        # People fill FALSE down a whole column, past the rows of operators that have no such flag.
+        return plain(cell) in BLANK or (plain(cell) in FALSE and keyword in _flags())
+    return not cell or (plain(cell) in BLANK and field.type is not Verbatim)
+
+
+def _flags() -> set[str]:
+    return {field.name for field in _fields() if field.default is False}
 
 
 def _fields() -> list[dataclasses.Field[object]]:
@@ -60,12 +67,18 @@ def _fields() -> list[dataclasses.Field[object]]:
 
 def is_left_alone(column: str) -> bool:
     """Whether a reader would take a column of this name for the user's own."""
-    return not difflib.get_close_matches(folded(plain(column)), _known(), cutoff=_ALIKE)
+    return _meant(folded(plain(column))) is None
 
 
 def _known() -> dict[str, str]:
     fields = (field.name for field in _fields())
-    return {folded(name): name for name in (*_ALWAYS, "chip", "l2", *fields)} | _SYNONYMS
+    return _SYNONYMS | {folded(name): name for name in (*_ALWAYS, "chip", "l2", *fields)}
+
+
+def _meant(name: str) -> str | None:
+    """The column of ours that this is, or misspells by a letter or so."""
+    known = {key: ours for key, ours in _known().items() if abs(len(key) - len(name)) <= 1}
+    return next(map(known.get, difflib.get_close_matches(name, known, cutoff=_ALIKE)), None)
 
 
 def _columns(header: Sequence[str]) -> Mapping[int, str]:
@@ -73,9 +86,8 @@ def _columns(header: Sequence[str]) -> Mapping[int, str]:
     known = _known()
     columns = {n: known[name] for n, name in enumerate(header) if name in known}
     for name in header:
-        close = difflib.get_close_matches(name, known, n=1, cutoff=_ALIKE)
-        if name not in known and close and known[close[0]] not in columns.values():
-            raise AutotuneError(f"unknown column {name}; did you mean {known[close[0]]}?")
+        if (meant := _meant(name)) and meant not in columns.values():
+            raise AutotuneError(f"unknown column {name}; did you mean {meant}?")
     for name in columns.values():
         if list(columns.values()).count(name) > 1:
             raise AutotuneError(f"the header has two {name} columns: keep one")
@@ -86,8 +98,8 @@ def _with_brackets_joined(cells: Sequence[str]) -> list[str]:
     """`[8, 64]` typed without quotes arrives as two cells."""
     joined: list[str] = []
     for cell in cells:
-        last = joined[-1].strip() if joined else ""
-        if re.fullmatch(r"[\[(][-\d, ]+", last):
+        is_open = joined and re.fullmatch(r"[\[(][-\d, ]{1,200}", joined[-1].strip())
+        if is_open and re.fullmatch(r"[-\d ]+|[-\d ]*[\])]\s*", cell):
             joined[-1] += "," + cell
         else:
             joined.append(cell)

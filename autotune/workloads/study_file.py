@@ -6,6 +6,7 @@ import math
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,9 +14,9 @@ from typing import Any
 from autotune.core.settings import ABOUT, Settings
 from autotune.core.spelling import plain, whole_number
 from autotune.core.swept import PLACEHOLDER, Swept, filled
+from autotune.workloads.documents import Document
 from autotune.workloads.entries import Row, Target
-from autotune.workloads.reader import MAX_DOCUMENT_BYTES, has_table, is_text, locate, read_rows
-from autotune.workloads.tables import open_text
+from autotune.workloads.reader import has_table, locate, read_rows, rows_in
 from cost_models.chip import Chip
 from cost_models.errors import AutotuneError, nearest
 from operators.registry import find_operator
@@ -34,6 +35,8 @@ class Plan:
     l2: str | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     chip_set: Mapping[str, Any] = field(default_factory=dict)
+    files: Sequence[Path] = ()
+    """Those that its rows come from."""
 
     def target(
         self,
@@ -53,73 +56,69 @@ class Plan:
 
 def read_plan(workload: str, encoding: str | None = None) -> Plan:
     path = locate(workload)
-    if not _is_toml(path, encoding):
+    if path.is_dir():
         return Plan(read_rows(path, encoding))
-    with open_text(path, encoding, MAX_DOCUMENT_BYTES) as file:
-        text = file.read()
-    try:
-        return _plan(tomllib.loads(text), path.parent, encoding)
-    except (tomllib.TOMLDecodeError, AutotuneError) as error:
-        raise AutotuneError(f"{path}: {error}") from None
+    if not _is_toml(document := Document(path, encoding)):
+        return Plan(rows_in(document), files=[path])
+    with _study(document) as study:
+        return _plan(study, path, encoding)
 
 
 def read_family(workload: str, encoding: str | None) -> tuple[Row, dict[str, Any], Plan]:
     """A study's one case, its ranges and its chip. Only the ends of a sweep count."""
     path = locate(workload)
-    if not _is_toml(path, encoding):
+    if path.is_dir() or not _is_toml(document := Document(path, encoding)):
         raise AutotuneError(
             f"{path} is no TOML study: to let its shapes count most, give --weights"
         )
-    with open_text(path, encoding, MAX_DOCUMENT_BYTES) as file:
-        text = file.read()
-    try:
-        study = _known_keys(tomllib.loads(text), _KEYS)
-        if unused := [
-            key
-            for key in study
-            if key not in ("cases", "sweep", "chips", "chip_set", "l2", "encoding")
-        ]:
-            raise AutotuneError(
-                f"learn takes no {unused[0]}: it takes one case, its sweep and a chip"
-            )
+    with _study(document) as study:
+        for key in study.keys() - {"cases", "sweep", "chips", "chip_set", "l2", "encoding"}:
+            raise AutotuneError(f"learn takes no {key}: it takes one case, its sweep and a chip")
         cases, chips = _listed(study, "cases"), _chips(study, path.parent)
         if len(cases) != 1 or len(chips) > 1:
             raise AutotuneError("a family is one [[cases]] table on one chip")
         row, sweeps = _typed_row(cases[0], 1), _table(study, "sweep")
         values = {name: _sweep(name, given, math.inf) for name, given in sweeps.items()}
-    except (tomllib.TOMLDecodeError, AutotuneError) as error:
-        raise AutotuneError(f"{path}: {error}") from None
     dims = {
         n: (v[0], v[-1]) if isinstance(v, range) else (min(v), max(v)) for n, v in values.items()
     }
     return row, dims, Plan((), chips, study.get("l2"), chip_set=_table(study, "chip_set"))
 
 
-def _is_toml(path: Path, encoding: str | None) -> bool:
-    if not is_text(path):
-        return False
-    with open_text(path, encoding) as file:
-        lines = (
-            line for line in file.read(65536).splitlines() if not line.lstrip().startswith("#")
-        )
-        first = next(filter(str.strip, lines), "")
-    is_assignment = bool(_ASSIGNMENT.match(first)) and not has_table(path, encoding)
-    return path.suffix.lower() == ".toml" or is_assignment
+def _is_toml(document: Document) -> bool:
+    lines = (line for line in document.start.splitlines() if not line.lstrip().startswith("#"))
+    is_assignment = _ASSIGNMENT.match(next(filter(str.strip, lines), ""))
+    return document.path.suffix.lower() == ".toml" or bool(
+        is_assignment and not has_table(document)
+    )
 
 
-def _plan(given: Mapping[str, Any], folder: Path, encoding: str | None) -> Plan:
-    study = _known_keys(given, _KEYS)
+@contextmanager
+def _study(document: Document) -> Iterator[dict[str, Any]]:
+    text = document.text("TOML")
+    try:
+        try:
+            given = tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise AutotuneError(str(error)) from None
+        yield _known_keys(given, _KEYS)
+    except AutotuneError as error:
+        raise AutotuneError(f"{document}: {error}") from None
+
+
+def _plan(study: Mapping[str, Any], path: Path, encoding: str | None) -> Plan:
+    folder = path.parent
     sweeps = {name: _sweep(name, values) for name, values in _table(study, "sweep").items()}
     encoding = str(study["encoding"]) if "encoding" in study else encoding
     paths = [locate(str(name).replace("\\", "/"), folder) for name in _listed(study, "workload")]
     typed = [_typed_row(case, number) for number, case in enumerate(_listed(study, "cases"), 1)]
     if not paths and not typed:
         raise AutotuneError("a study needs a workload, or [[cases]] of its own")
-    rows = itertools.chain(*(read_rows(path, encoding) for path in paths), typed)
+    rows = itertools.chain(*(read_rows(each, encoding) for each in paths), typed)
     settings = {name: value for name, value in study.items() if name in ABOUT}
     Settings(**settings)
     chips, chip_set = _chips(study, folder), _table(study, "chip_set")
-    return Plan(_swept(rows, sweeps), chips, study.get("l2"), settings, chip_set)
+    return Plan(_swept(rows, sweeps), chips, study.get("l2"), settings, chip_set, [path, *paths])
 
 
 def _chips(study: Mapping[str, Any], folder: Path) -> list[str]:
@@ -132,6 +131,8 @@ def _known_keys(table: Mapping[str, Any], known: Sequence[str]) -> dict[str, Any
     for key, name in names.items():
         if name not in known:
             raise AutotuneError(f"unknown key {key}; {nearest(name, known)}")
+        if list(names.values()).count(name) > 1:
+            raise AutotuneError(f"the key {name} is given twice, in two spellings")
     return {names[key]: value for key, value in table.items()}
 
 

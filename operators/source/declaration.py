@@ -137,7 +137,7 @@ class Declaration:
 def declared(text: str, default_name: str) -> Declaration:
     try:
         table = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         hint = (
             "; write a path with / and not \\"
             if re.search("Unescaped|hex value", str(error))

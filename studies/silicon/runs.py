@@ -12,7 +12,7 @@ import numpy as np
 from autotune.core.problem import Problem
 from autotune.core.spelling import plain
 from autotune.search.ranges import range_of, scenarios_of
-from autotune.workloads.tables import find_table, open_text
+from autotune.workloads.documents import Document
 from cost_models import analytic, emulator
 from cost_models.arith import Amount
 from cost_models.chip import Chip, Rates
@@ -67,11 +67,8 @@ class Omission(NamedTuple):
 def read_runs(paths: Iterable[Path] = SHIPPED) -> tuple[list[MeasuredRun], list[Omission]]:
     runs, skipped = [], []
     for path in paths:
-        with open_text(path, None) as file:
-            table = find_table(
-                file, lambda h: {"group", "timeus"} <= {*h} or {"op", "measuredus"} <= {*h}
-            )
-            if table is None:
+        with Document(path).tables(_is_known) as tables:
+            if (table := next(iter(tables), None)) is None:
                 raise AutotuneError(
                     f"{path} needs the columns group and time_us, or op and measured_us"
                 )
@@ -94,6 +91,10 @@ def read_runs(paths: Iterable[Path] = SHIPPED) -> tuple[list[MeasuredRun], list[
                         Omission(f"{row['group']}/{name}" if "group" in row else name, reason)
                     )
     return runs, skipped
+
+
+def _is_known(header: Sequence[str]) -> bool:
+    return {"group", "timeus"} <= {*header} or {"op", "measuredus"} <= {*header}
 
 
 def _time_us(cell: str) -> float:

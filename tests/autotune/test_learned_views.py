@@ -68,7 +68,7 @@ def test_it_is_redrawn_without_running_a_kernel(study, cli, monkeypatch):
 
 def test_a_selector_without_a_survey_still_opens(study):
     record = json.loads((study / "selector.json").read_text())
-    del record["survey"]
+    del record["survey"], record["checksum"]
     (study / "selector.json").write_text(json.dumps(record))
     with pytest.raises(autotune.AutotuneError, match="no picture yet"):
         Selector.load(study).plot()

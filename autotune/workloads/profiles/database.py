@@ -3,13 +3,12 @@
 import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from pathlib import Path
 
 from autotune.core.spelling import listed
+from autotune.workloads.documents import Document
 from autotune.workloads.tables import Sheet
 from cost_models.errors import AutotuneError
 
-_MAGIC = b"SQLite format 3\0"
 _NEEDED = "COMPUTE_TASK_INFO", "TASK", "STRING_IDS"
 _TEXTS = "name", "opType", "taskType"
 _TENSORS = "inputShapes", "inputDataTypes", "outputShapes", "outputDataTypes"
@@ -29,29 +28,24 @@ _HEADER = [
 ]
 
 
-def is_database(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_MAGIC)) == _MAGIC
-
-
 @contextmanager
-def task_sheet(path: Path) -> Iterator[Sheet]:
-    address = f"{path.resolve().as_uri()}?mode=ro&immutable=1"
+def task_sheet(document: Document) -> Iterator[Sheet]:
+    address = f"{document.stored.resolve().as_uri()}?mode=ro&immutable=1"
     try:
         with closing(sqlite3.connect(address, uri=True)) as database:
             found = database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
             tables = {name for (name,) in found}
             if missing := [name for name in _NEEDED if name not in tables]:
                 raise AutotuneError(
-                    f"{path} is a SQLite database, but lacks the profiler's {listed(missing)}"
+                    f"{document} is a SQLite database, but lacks the profiler's {listed(missing)}"
                     ", so it has no shapes: give ascend_pytorch_profiler_*.db, msprof_*.db or "
                     "kernel_details.csv"
                 )
             yield Sheet(_HEADER, enumerate(_rows(database, tables), 1), ",")
-    except sqlite3.Error as error:
-        raise AutotuneError(f"cannot read the profiler's SQLite export {path}: {error}") from None
+    except (sqlite3.Error, UnicodeError, MemoryError) as error:
+        raise AutotuneError(
+            f"cannot read the profiler's SQLite export {document}: {error}"
+        ) from None
 
 
 def _rows(database: sqlite3.Connection, tables: set[str]) -> Iterator[list[str]]:

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from autotune.core.spelling import listed
-from autotune.workloads.profiles.database import is_database, task_sheet
-from autotune.workloads.tables import Sheet, find_table, open_text
+from autotune.workloads.documents import Document
+from autotune.workloads.profiles.database import task_sheet
+from autotune.workloads.tables import Sheet
 from cost_models.errors import AutotuneError
 
 GIVE = "give kernel_details.csv, op_summary_*.csv or the profiler's folder"
@@ -56,13 +57,14 @@ def task_files(path: Path) -> list[Path]:
 
 
 @contextmanager
-def open_tasks(path: Path, encoding: str | None) -> Iterator[Sheet]:
-    if is_database(path):
-        with task_sheet(path) as table:
-            yield table
+def task_tables(document: Document) -> Iterator[list[Sheet]]:
+    if document.is_database:
+        with task_sheet(document) as table:
+            yield [table]
         return
-    with open_text(path, encoding) as file:
-        if (found := find_table(file, is_profilers)) is None:
-            raise AutotuneError(f"{path} is no profile: {GIVE}")
-        check_has_tasks(path, found.header)
-        yield found
+    with document.tables(is_profilers) as tables:
+        if not tables:
+            raise AutotuneError(f"{document} is no profile: {GIVE}")
+        own = [table for table in tables if is_profile(table.header)]
+        check_has_tasks(document.path, (own or tables)[0].header)
+        yield own

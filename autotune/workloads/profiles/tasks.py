@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from autotune.core.spelling import saved_number
-from autotune.workloads.profiles.files import open_tasks, task_files
+from autotune.workloads.documents import Document
+from autotune.workloads.profiles.files import task_files, task_tables
 from autotune.workloads.tables import Sheet
 from cost_models.cost import PIPES
 from cost_models.errors import AutotuneError
@@ -143,10 +144,15 @@ def _apart(starts: Array, ends: Array) -> tuple[Array, Array]:
 
 def read_profile(path: Path, encoding: str | None = None) -> Profile:
     """A file, or all the ranks and slices in a profiler's folder."""
+    return profile_of(Document(file, encoding) for file in task_files(path))
+
+
+def profile_of(documents: Iterable[Document]) -> Profile:
     intake = _Intake()
-    for file in task_files(path):
-        with open_tasks(file, encoding) as table:
-            intake.add(file, table)
+    for document in documents:
+        with task_tables(document) as tables:
+            for table in tables:
+                intake.add(document.path, table)
     return intake.profile()
 
 
