@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -67,7 +68,7 @@ def find_operator(name: str) -> AnyOperator:
 
 def folded(name: str) -> str:
     """A name without case, spaces or punctuation."""
-    return "".join(filter(str.isalnum, str(name).lower()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", str(name)).lower()))
 
 
 @cache

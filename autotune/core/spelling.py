@@ -18,6 +18,7 @@ GROUPING_SPACE = "\N{NARROW NO-BREAK SPACE}"
 _GROUPING = re.compile(
     rf"(?<=\d)[{GROUPING_SPACE}\N{{NO-BREAK SPACE}}\N{{THIN SPACE}}](?=\d{{3}}\b)"
 )
+_GROUPED = re.compile(r"\d{1,3}([,. ']\d{3})+")
 _NUMBER = re.compile(r"[+-]?\d{1,30}(?:\.(?P<decimals>\d{0,30}))?(?:e\+?(?P<power>\d\d?))?")
 # NFKC would also turn a raised 20 or a half into plain digits.
 _TWINS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
@@ -43,7 +44,8 @@ def whole_number(name: str, value: object, *, may_be_rounded: bool = False) -> i
             raise CaseError(f"{name} {value!r} may have been rounded: write all its digits")
         if power or len(decimals) != 3:
             return int(number)
-    raise CaseError(f"{name} must be a whole number, not {value!r}")
+    hint = ": write it without a thousands separator" if _GROUPED.fullmatch(plain(value)) else ""
+    raise CaseError(f"{name} must be a whole number, not {value!r}{hint}")
 
 
 def whole_numbers(name: str, value: object) -> tuple[int, ...]:

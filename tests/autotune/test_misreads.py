@@ -252,3 +252,17 @@ def test_a_kernels_attributes_read_back_whatever_they_are_called_or_hold(cli):
     assert printed.rstrip().endswith("'-1,none,'-0.5")
     Path("c.csv").write_text(printed)
     assert cli("cases", "c.csv", "--kernel", "k.toml").out == printed
+
+
+@pytest.mark.parametrize("total", ["Total,,,,{},,,,,", ",Total,,,{}", "```"])
+def test_a_row_of_totals_under_a_profile_is_no_launch(tmp_path, total):
+    path = tmp_path / "kernel_details.csv"
+    clean = (Path(__file__).parents[2] / "examples/profile/kernel_details.csv").read_text()
+    path.write_text(clean)
+    expected = autotune.triage(path)
+    path.write_text(clean + total.format(9000) + "\n")
+    assert autotune.triage(path).to_record() == expected.to_record()
+
+
+def test_a_grouped_count_is_refused_for_its_separator(cases):
+    assert "without a thousands separator" in cases(CLEAN.replace("12", '"1,300"')).err

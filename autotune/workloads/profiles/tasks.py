@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autotune.core.spelling import saved_number
+from autotune.core.spelling import plain, saved_number
 from autotune.workloads.documents import Document
 from autotune.workloads.profiles.files import task_files, task_tables
 from autotune.workloads.tables import Sheet
@@ -195,6 +195,8 @@ class _Intake:
                 known = texts[:2] if _ENGINE.fullmatch(texts[1].strip()) else (UNKNOWN,) * 2
                 texts, given = (*known, *[""] * 4), ("nan",) * len(given)
             if (kind := numbered.get(texts)) is None:
+                if _is_no_task(Signature(*texts)):
+                    continue
                 kind = self._new(texts, name_of(cells)[0], line)
             try:
                 self.numbers.fromlist(list(map(float, given)))
@@ -232,8 +234,15 @@ class _Intake:
         return Profile(self.files, self.signatures, *firsts, kinds, rows, self.ragged)
 
 
+def _is_no_task(signature: Signature) -> bool:
+    """Such as the row of totals that someone added in a spreadsheet."""
+    return all(plain(text) in ("", "nan", "total", "sum") for text in signature)
+
+
 def _has_shifted(signature: Signature, beyond_header: Sequence[str]) -> bool:
     """A cell that is missing from the middle shows as words among the shapes."""
+    if _is_no_task(signature):
+        return False
     has_words = re.search("[A-Za-z]", signature.input_shapes.replace(UNKNOWN, ""))
     return any(map(str.strip, beyond_header)) if beyond_header else bool(has_words)
 
