@@ -91,7 +91,9 @@ def judge(evidence: Evidence, depth: Depth) -> Result:
     if all(trial.bar for trial in evidence.trials) and (fix := evidence.notes.get("kernel fix")):
         raise TilingError(f"every tiling within the limits has a race: {fix}")
     is_hopeless = all(trial.is_barred_for(Ground.OUTSIDE_LIMITS) for trial in evidence.trials)
-    if is_hopeless and (why := Limits(problem, evidence.settings).why_none()):
+    if is_hopeless and (
+        why := Limits(problem, evidence.settings).why_none() or _all_rejected(evidence)
+    ):
         raise TilingError(why)
     trials, choice = _exact_choice(evidence, basis)
     baseline, winner = trials[0], choice.trial
@@ -119,6 +121,11 @@ def judge(evidence: Evidence, depth: Depth) -> Result:
 def _gains(problem: Problem, before: Trial, after: Trial) -> tuple[Gain, ...]:
     ends = problem.knobs_of(before.tiling), problem.knobs_of(after.tiling)
     return gains(problem, *ends, before.emulated_us, after.emulated_us)
+
+
+def _all_rejected(evidence: Evidence) -> str | None:
+    first = next(iter(evidence.rejected), None)
+    return first and f"no setting within the limits is sound: {first.example}"
 
 
 def _basis(trials: Sequence[Trial]) -> Basis:

@@ -8,8 +8,9 @@ from cost_models.errors import AutotuneError
 
 MAX_DUMP_BYTES = 2**20
 _WORD_BITS = 64, 32, 8
-_TEXT = re.compile(rb"(\xef\xbb\xbf)?[\t\n\r -~]+")
-_SEPARATORS = re.compile(r"""[\s,;\[\](){}"']+""")
+_TEXT = re.compile(rb"[^\x00-\x08\x0e-\x1f\xff]+")
+"""A struct of small integers always holds one of these bytes."""
+_SEPARATORS = re.compile(r"""[\s,;\[\](){}"']+""", re.ASCII)
 _DECIMAL = re.compile(r"([+-]?\d{1,20})[ul]*")
 _HEX_WORD = re.compile(r"(0x[0-9a-f]{1,16})[ul]*")
 _HEX_BYTES = re.compile(r"(?:[0-9a-f]{2})+")

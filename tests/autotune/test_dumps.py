@@ -94,3 +94,12 @@ def test_explain_names_a_dumps_fields_and_compares_it_with_the_vendors_and_the_b
     assert "Against the best found" in out
     out = explained(cli, PROBLEM.tiling(cores=3))
     assert ("it is not the vendor's tiling" in out, "block dim *" in out) == (True, True)
+
+
+def test_text_that_is_not_ascii_is_never_taken_for_raw_bytes(tmp_path):
+    path = tmp_path / "dump.txt"
+    path.write_text("\N{FULLWIDTH DIGIT THREE}, 70, 4096, 12", "utf-8")
+    assert read_dump(path, 16).data == struct.pack("<4i", 3, 70, 4096, 12)
+    path.write_text("3; 70; 4\N{NO-BREAK SPACE}096; 12", "utf-8")
+    with pytest.raises(AutotuneError, match="neither an integer nor hex"):
+        read_dump(path, 16)
