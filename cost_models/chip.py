@@ -314,3 +314,15 @@ def _override(chip: Chip, name: str, value: Any) -> Chip:
     return replace(
         chip, parameters=tuple(moved(p) if p.name == name else p for p in chip.parameters)
     )
+
+
+class WatchedRates(dict[str, float]):
+    """Rates that note which of them are read."""
+
+    def __init__(self, rates: Mapping[str, float]) -> None:
+        super().__init__(rates)
+        self.read: set[str] = set()
+
+    def __getitem__(self, name: str) -> float:
+        self.read.add(name)
+        return super().__getitem__(name)

@@ -169,11 +169,15 @@ def _write_back_ratio(absorbed: Amount, rates: Rates) -> Amount:
     return (1 - absorbed) * rates["eviction"] + absorbed * rates["absorbed_write"]
 
 
-def streaming_us(read_bytes: Amount, written_bytes: Amount, chip: Chip) -> Amount:
-    """The time of these bytes at the sustained rates, from a cold L2 and with their write-back."""
+def streaming_us(
+    read_bytes: Amount, written_bytes: Amount, chip: Chip, *, warm: bool = False
+) -> Amount:
+    """The time of these bytes at the sustained rates, with their write-back."""
     rates, passing = chip.rates, read_bytes + written_bytes
-    write_back = _write_back_ratio(chip.l2_bytes / larger(passing, chip.l2_bytes), rates)
-    from_hbm = (read_bytes + written_bytes * write_back) / rates["hbm_rate"]
+    kept = resident_share(passing, chip, rates) if warm else 0
+    absorbed = kept if warm else chip.l2_bytes / larger(passing, chip.l2_bytes)
+    write_back = _write_back_ratio(absorbed, rates)
+    from_hbm = (read_bytes * (1 - kept) + written_bytes * write_back) / rates["hbm_rate"]
     return larger(from_hbm, passing / rates["l2_rate"]) / chip.mhz
 
 

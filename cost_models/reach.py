@@ -9,6 +9,13 @@ LEFT_OUT_ERROR = 1.39
 
 `python -m studies.silicon.fit` gives it.
 """
+MEDIAN_ERRORS = {
+    "copies and adds": "6.5%",
+    "elementwise kernels": "7.2%",
+    "kernels from source": "6.9%",
+    "transposes": "17%",
+}
+"""On published runs that were left out of the fit, as `docs/model.md` gives them."""
 _USED_IN_PART = ("cores", "ub_bytes")
 """Runs that leave some of these idle stand for a chip that has less."""
 _TOLD_ONLY = {

@@ -70,6 +70,8 @@ class Operator(ABC, Generic[C, S]):
     provenance: Provenance | None = None
     timed_templates: tuple[str, ...] = ()
     """Those whose data flow a published run on silicon has timed."""
+    background_topics: tuple[str, ...] = ()
+    """Those of its `notes` that explain a result, and would not change a decision to ship it."""
     only_moves_axes = False
     """Its tiling depends on no more than the element's width and the reduced `shape` and `perm`."""
     source_digest: str | None = None

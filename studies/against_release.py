@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 import autotune
-from autotune.views.summary import columns
+from autotune.views.terminal import columns
 
 _ROOT = Path(__file__).parents[1]
 

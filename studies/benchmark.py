@@ -19,7 +19,7 @@ from autotune.core.result import VERDICTS
 from autotune.core.settings import Settings
 from autotune.search.judging import FINALISTS
 from autotune.search.ranges import spreads
-from autotune.views.summary import columns
+from autotune.views.terminal import columns
 from operators.knobs import Knobs, size_of
 from operators.registry import all_operators
 from operators.space import CHUNK, AnyTemplate

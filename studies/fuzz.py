@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 import autotune
 from autotune.core.spelling import saved_number, whole_number, whole_numbers
+from autotune.views.terminal import laid_out
 from autotune.views.triage import triage_text
 from autotune.workloads import collect, own_csv, read_plan
 from autotune.workloads.dumps import read_dump
@@ -105,7 +106,7 @@ def _profiles(folder: Path) -> Sequence[bytes]:
 
 def _profile(path: Path) -> None:
     with suppress(AutotuneError):
-        triage_text(autotune.triage(path))
+        laid_out(triage_text(autotune.triage(path)), 80)
     _workload(path)
 
 

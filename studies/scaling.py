@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from autotune.views.summary import columns
+from autotune.views.terminal import columns
 
 _PROFILE_ROWS = 1_000_000
 _RANK_8 = "--op transpose --dtype fp32 --shape 37x41x29x31x23x19x17x13 --perm 7,2,5,0,3,6,1,4"

@@ -29,6 +29,9 @@ from autotune.cli.tune import tune
 from autotune.core.version import VERSION
 from cost_models.errors import AutotuneError, AutotuneWarning
 
+_UsageError: Any = typer.BadParameter.__base__
+"""Typer does not export it, and only some of its versions take it from Click."""
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -69,7 +72,11 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         with _warnings_as_lines():
-            app(prog_name="autotune")
+            sys.exit(app(prog_name="autotune", standalone_mode=False))
+    except _UsageError as error:
+        error.show(words := io.StringIO())
+        tell(words.getvalue().rstrip())
+        sys.exit(error.exit_code)
     except AutotuneError as error:
         _fail(str(error))
     except OSError as error:
@@ -95,5 +102,5 @@ def _warnings_as_lines() -> Iterator[None]:
 
 
 def _fail(message: str) -> None:
-    print(f"error: {' '.join(message.splitlines())}", file=sys.stderr)
+    tell(f"error: {' '.join(message.splitlines())}")
     sys.exit(2)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from autotune.cli import options as o
+from autotune.views.terminal import Shown, TextTable
 from cost_models.errors import AutotuneError
 
 if TYPE_CHECKING:
@@ -42,13 +43,11 @@ def calibrate(
         results = [result for result in results if result.problem.chip.title in wanted]
     found = calibration.calibrate(results)
     write_whole(output, json_bytes(found.chip.to_record()))
-    print("\n".join(_calibration_lines(found)), flush=True)
+    o.show(*_calibration_lines(found))
     o.tell(f"Wrote {output}; tune with --chip {output}")
 
 
-def _calibration_lines(found: "Calibration") -> Iterator[str]:
-    from autotune.views.summary import columns
-
+def _calibration_lines(found: "Calibration") -> Iterator[Shown]:
     yield f"{found.shipped.title}: {found.tilings} measured tilings of {found.cases} cases"
     yield f"before: {found.before}"
     yield f"after:  {found.after} (cross-validated by case)"
@@ -61,4 +60,5 @@ def _calibration_lines(found: "Calibration") -> Iterator[str]:
             narrowed = new.high / new.low < old.high / old.low
             values = (f"{p.value:g} ({p.low:g}-{p.high:g})" for p in (old, new))
             rows.append([old.name, old.unit, *values, "narrowed" if narrowed else "not narrowed"])
-    yield from ["", *columns(["parameter", "unit", "shipped", "fitted", "range"], rows, "<<<<<")]
+    yield ""
+    yield TextTable(["parameter", "unit", "shipped", "fitted", "range"], rows, "<<<<<", ["unit"])

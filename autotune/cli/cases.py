@@ -1,5 +1,7 @@
 """The `cases` command."""
 
+import csv
+import io
 from dataclasses import replace
 from typing import Annotated
 
@@ -7,6 +9,7 @@ import typer
 from typer import Argument
 
 from autotune.cli import options as o
+from autotune.views.terminal import TextTable
 
 
 def cases(
@@ -25,7 +28,9 @@ def cases(
         plan = read_plan(file, encoding)
         target = plan.target(chip, None, o.assignments("--chip-set", chip_set))
         workload = collect(plan.rows, replace(target, checks_default=False))
-        print(own_csv(entries := workload.entries), end="", flush=True)
+        text = own_csv(entries := workload.entries)
+        header, *rows = csv.reader(io.StringIO(text))
+        o.show_file(text.encode(errors="replace"), TextTable(header, rows, "<" * len(header)))
         o.tell_left_out(workload)
     if target.chip_set:
         o.tell("A CSV holds no change to a chip: give tune the same --chip-set.")

@@ -12,6 +12,8 @@ from autotune.cli.explore import Files
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from autotune.views.terminal import Shown
+
 
 @o.flattened
 def compare(
@@ -28,7 +30,7 @@ def compare(
     loaded = {str(path): load(path) for path in studies}
     table = explore.compare(loaded)
     written = files.save("compare", table, lambda: studies_figure(table))
-    print(*_lines(table), sep="\n", flush=True)
+    o.show(*_lines(table))
     for name, results in loaded.items():
         if extra := len(results) + len(results.failed) - len(table) // len(loaded):
             o.tell(
@@ -38,10 +40,10 @@ def compare(
     o.tell(written)
 
 
-def _lines(table: "DataFrame") -> Iterator[str]:
+def _lines(table: "DataFrame") -> Iterator["Shown"]:
     from autotune.core.spelling import microseconds
     from autotune.explore.studies import totals
-    from autotune.views.summary import columns
+    from autotune.views.terminal import TextTable
 
     sums = totals(table).to_dict("records")
     rows = [
@@ -53,7 +55,7 @@ def _lines(table: "DataFrame") -> Iterator[str]:
         for number, total in enumerate(sums, 1)
     ]
     header = ["", "study", "chip", "basis", "today us", "tuned us", "against 1"]
-    yield from columns(header, rows, "><<<>>>")
+    yield TextTable(header, rows, "><<<>>>")
     yield "Totals are weighted by count. The tuned us of one launch, and that against study 1:\n"
     rows = []
     for name, case in table.groupby("name", sort=False):
@@ -61,4 +63,4 @@ def _lines(table: "DataFrame") -> Iterator[str]:
         cells = [cell for us, ratio in pairs for cell in (microseconds(us), f"{ratio:.2f}")]
         rows.append([name, cells[0], *cells[2:]])
     header = [cell for n in range(2, len(sums) + 1) for cell in (f"{n}: us", "ratio")]
-    yield from columns(["case", "1: us", *header], rows, "<>" + ">" * len(header))
+    yield TextTable(["case", "1: us", *header], rows, "<>" + ">" * len(header))

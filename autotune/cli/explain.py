@@ -12,6 +12,7 @@ from cost_models.errors import AutotuneError
 
 if TYPE_CHECKING:
     from autotune.core.problem import AnyTiling, Problem
+    from autotune.views.terminal import Shown
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ def explain(
         problem, name = subject.problem(), "typed" if knob else "dumped"
         if problem.baseline() is None:
             raise unsupported(problem)
-        about = problem_remarks(problem)
+        about: list[Shown] = [*problem_remarks(problem)]
         if knob:
             tiling = problem.tiling(**o.assignments("--knob", knob))
             explanation = explain(problem, tiling)
@@ -76,13 +77,13 @@ def explain(
             (tiling, how), result = dump.decode(problem), subject.result()
             explanation = explain(problem, tiling)
             best = against_best(result, tiling, explanation.other.cost.time_us)
-            about += [dump_fields(result, tiling, how), "", *best]
+            about += [*best, *dump_fields(result, tiling, how)]
     else:
         result, name = subject.result(), "tuned"
-        explanation, about = explain_result(result), result_remarks(result)
+        explanation, about = explain_result(result), [*result_remarks(result)]
         problem, tiling = result.problem, explanation.other.tiling
     if trace:
         tilings = {problem.author: explanation.vendor.tiling, name: tiling}
         write_whole(trace, trace_json(problem, tilings))
         o.tell(f"Wrote {trace}: open it in Perfetto")
-    print(as_text(explanation, name, about))
+    o.show(*as_text(explanation, name, about))

@@ -11,6 +11,7 @@ from typer import Option
 from autotune.cli import options as o
 from autotune.cli.guard import guarded
 from autotune.cli.subject import Subject
+from autotune.views import explorations as words
 from cost_models.errors import AutotuneError
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class Files:
         self,
         about: "Result | Sequence[Result]",
         table: "DataFrame",
+        answer: str,
         draw: "Callable[[DataFrame, Any], Figure]",
         printed: "DataFrame | None" = None,
     ) -> None:
@@ -64,7 +66,7 @@ class Files:
 
         written = self.save(draw.__name__, table, lambda: draw(table, about))
         printed = table if printed is None else printed
-        print(subject_of(about), *_lines(printed), sep="\n", flush=True)
+        o.show(subject_of(about), answer, "", words.as_text(printed))
         if len(printed) < len(table) and not self.csv:
             o.tell(f"These are {len(printed)} of {len(table)} rows; --csv saves them all")
         o.tell(written)
@@ -99,7 +101,8 @@ def landscape(
     table = explore.landscape(result, *knobs, around=around, ranges=ranges, points=points)
     fastest = table["predicted_us"].rank(method="first") <= _MOST_PRINTED // 4
     brief = table[fastest | table["mark"].notna()].sort_values("predicted_us")
-    files.show(result, table, landscapes.landscape, brief if len(table) > _MOST_PRINTED else None)
+    printed = brief if len(table) > _MOST_PRINTED else None
+    files.show(result, table, words.fastest_point(table), landscapes.landscape, printed)
 
 
 @app.command()
@@ -111,7 +114,8 @@ def importance(subject: Subject, files: Files) -> None:
     from autotune.views.figures import trade_offs
 
     result = subject.result()
-    files.show(result, explore.importance(result), trade_offs.importance)
+    table = explore.importance(result)
+    files.show(result, table, words.weightiest_knob(table), trade_offs.importance)
 
 
 @app.command()
@@ -134,7 +138,8 @@ def pareto(
     if caps:
         result = tune_with(result.problem, replace(result.settings, **caps))
     table = explore.pareto(result, trials)
-    files.show(result, table, trade_offs.pareto, table[table["on_front"] | table["mark"].notna()])
+    printed = table[table["on_front"] | table["mark"].notna()]
+    files.show(result, table, words.front(table), trade_offs.pareto, printed)
 
 
 @app.command()
@@ -172,12 +177,12 @@ def hardware(
     if results[1:]:
         o.tell(f"Tuning {len(results)} cases again at each value of {vary}")
     table = explore.hardware(results, name, texts, mapped=partial(mapped, Workers(jobs)))
-    files.show(results, table, what_ifs.hardware, table.drop(columns="warning"))
+    files.show(
+        results, table, words.best_hardware(table), what_ifs.hardware, table.drop(columns="warning")
+    )
     warnings = (text for each in table["warning"].dropna() for text in each.split("; "))
     for warning in dict.fromkeys(warnings):
         o.tell(f"warning: {warning}")
-    if len(table) > 1 and (table.filter(like="predicted_us").nunique() == 1).all():
-        o.tell(f"No time moves: nothing that these tilings do depends on {vary}.")
 
 
 @app.command()
@@ -190,11 +195,7 @@ def kernel(subject: Subject, files: Files) -> None:
 
     result = subject.result()
     table = explore.kernel_edits(result)
-    files.show(result, table, what_ifs.kernel)
-    if table["needs_kernel_edit"].any():
-        print("A row that needs a kernel edit is no tiling: the vendor's kernel cannot run it.")
-    else:
-        print(f"None of the kernel edits that {result.problem.op} offers applies to this case.")
+    files.show(result, table, words.best_edit(table, result.problem.op), what_ifs.kernel)
 
 
 def _ends(name: str, text: str) -> list[int]:
@@ -203,17 +204,3 @@ def _ends(name: str, text: str) -> list[int]:
     if len(ends := text.split("..")) != 2:
         raise AutotuneError(f"--over takes a range such as {name}=8..64, not {text!r}")
     return [whole_number(name, end) for end in ends]
-
-
-def _lines(table: "DataFrame") -> list[str]:
-    from autotune.views.summary import columns
-
-    def cell(value: object) -> str:
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        return f"{value:,.2f}" if isinstance(value, float) else str(value)
-
-    table = table.dropna(axis="columns", how="all")
-    align = "".join(">" if kind.kind in "if" else "<" for kind in table.dtypes)
-    cells = table.astype(object).map(cell, na_action="ignore").fillna("-")
-    return columns(list(table.columns), cells.to_numpy().tolist(), align)

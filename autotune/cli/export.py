@@ -1,6 +1,5 @@
 """The `export` command."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -46,15 +45,13 @@ def export(
         results = stored.checked(shipping, jobs, progress)
     path = None if output == Path("-") and format_ is not Format.BIN else output
     text = results.export(format_, path, uncertain=uncertain)
-    if path is None and format_ is Format.PATCH:  # its lines must be the source's, byte for byte
-        sys.stdout.buffer.write((text or "").encode(errors="surrogateescape"))
-    elif path is None:
-        print(text, end="", flush=True)
+    if path is None:  # a patch's lines must be the source's, whatever their encoding
+        o.show_file((text or "").encode(errors="surrogateescape"))
     if selector:
         does = f"{len(selector.recipes)} recipes" if selector.recipes else "nothing to gain"
         o.tell(f"Exported the selector of {selector.family}: {does}.")
     elif format_ is Format.PATCH:
-        _tell_patches(results, is_shown=path is None and sys.stdout.isatty())
+        _tell_patches(results, is_shown=path is None and not o.is_piped())
     elif format_ in (Format.CPP, Format.BIN):
         _tell_shipped(results, format_, uncertain)
     o.tell_failures(results.failed)

@@ -1,11 +1,11 @@
 """The `init` command."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from autotune.cli import options as o
 from cost_models.errors import AutotuneError
 
 
@@ -24,6 +24,7 @@ def init(
     """Write a kernel file for your Ascend C source, which this builds and runs on one case."""
     from autotune.core.spelling import spelled
     from autotune.store.files import write_whole
+    from autotune.views.terminal import ShellLine
     from operators.source.drafting.init import drafted
     from operators.source.sources import DEFAULT_NAME
 
@@ -34,14 +35,9 @@ def init(
         raise AutotuneError(f"{path} is already there: give --force to replace it, or -o")
     attempt = drafted(folder, path, source, entry)
     write_whole(path, attempt.draft.text)
-    print(f"Wrote {path}.")
+    case = ["--shape", spelled("shape", attempt.shape), "--dtype", attempt.dtype]
+    outcome = f"it needs an edit: {attempt.trouble}" if attempt.trouble else "it runs."
+    o.show(f"Wrote {path}. With {' '.join(case)}, {outcome}")
     if guesses := attempt.draft.guesses:
-        print(
-            "Check these guesses, which it marks:", *(f"  {guess}" for guess in guesses), sep="\n"
-        )
-    case = f"--shape {spelled('shape', attempt.shape)} --dtype {attempt.dtype}"
-    print(
-        f"With {case}, "
-        + (f"it needs an edit: {attempt.trouble}" if attempt.trouble else "it runs.")
-    )
-    print(f"Next: autotune tune --kernel {shlex.quote(str(path))} {case}")
+        o.show("Check these guesses, which it marks:", *(f"  {guess}" for guess in guesses))
+    o.show("Next:", ShellLine(["autotune", "tune", "--kernel", path, *case]))

@@ -1,6 +1,5 @@
 """The `learn` command."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -57,7 +56,7 @@ def learn(
             o.tell_left_out(found)
             entries = found.entries
     o.tell_cautions([family.chip])
-    with progress_bar("Learning", folder) as progress:
+    with progress_bar("Learning", folder, counts_cases=False) as progress:
         selector = api.learn(
             family,
             folder,
@@ -67,13 +66,10 @@ def learn(
             scheduler=scheduler,
             progress=progress,
         )
-    print(selector_summary(selector, selector.score), flush=True)
+    o.show(*selector_summary(selector, selector.score, str(folder)))
     if selector.survey:
-        print("", *cliffs_in_words(selector.survey), sep="\n", flush=True)
+        o.show("", *cliffs_in_words(selector.survey))
     o.tell(f"Results are in {folder}; the picture is {folder / 'selector.png'}")
-    if selector.recipes:
-        form = "patch" if family.example.is_from_source else "cpp"
-        o.tell(f"To ship it: autotune export {shlex.quote(str(folder))} --format {form}")
 
 
 def _family(

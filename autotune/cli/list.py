@@ -9,6 +9,7 @@ from typing import Annotated
 from typer import Argument
 
 from autotune.cli import options as o
+from autotune.views.terminal import Shown, TextTable, spaced
 
 
 class Topic(StrEnum):
@@ -25,11 +26,10 @@ def list_(topic: Annotated[Topic | None, Argument(help="Only this part.")] = Non
     """
     parts = {Topic.OPERATORS: _operators, Topic.CHIPS: _chips, Topic.STUDIES: _studies}
     shown = [(parts | {Topic.PARAMETERS: _parameters})[topic]] if topic else parts.values()
-    print("\n\n".join("\n".join(part()) for part in shown))
+    o.show(*spaced(*(part() for part in shown)))
 
 
-def _operators() -> Iterator[str]:
-    from autotune.views.summary import columns
+def _operators() -> Iterator[Shown]:
     from operators.registry import all_operators
 
     yield "Operators"
@@ -47,11 +47,10 @@ def _operators() -> Iterator[str]:
         knobs = dict.fromkeys(
             knob[:2] for template in operator.templates for knob in template.knobs
         )
-        yield from (f"    {line}" for line in columns(["knob", "meaning"], knobs, "<<"))
+        yield TextTable(["knob", "meaning"], list(knobs), "<<", indent="    ")
 
 
-def _chips() -> Iterator[str]:
-    from autotune.views.summary import columns
+def _chips() -> Iterator[Shown]:
     from cost_models.chip import Chip, chip_names
 
     header = ["name", "arch", "cores", "MHz", "UB bytes", "L2 MiB", "HBM TB/s", "HBM figure"]
@@ -63,11 +62,10 @@ def _chips() -> Iterator[str]:
             [chip.name, chip.arch, chip.cores, chip.mhz, *sizes, f"{hbm.value:.2f}", hbm.evidence]
         )
     yield "Chips (--chip also takes a CANN platform .ini, or a calibrated .json)\n"
-    yield from (f"  {line}" for line in columns(header, rows, "<>>>>>><"))
+    yield TextTable(header, rows, "<>>>>>><", indent="  ")
 
 
-def _parameters() -> Iterator[str]:
-    from autotune.views.summary import columns
+def _parameters() -> Iterator[Shown]:
     from cost_models.chip import Chip
 
     chips = Chip.load("Ascend910B2"), Chip.load("Ascend950PR_9589")
@@ -76,10 +74,10 @@ def _parameters() -> Iterator[str]:
         [name, *(f"{c.values[name]:.12g}" for c in chips), meaning]
         for name, meaning in (o.CHIP_FACTS | meanings).items()
     ]
-    yield from columns(["name", *(c.name.removeprefix("Ascend") for c in chips), ""], rows, "<>><")
+    yield TextTable(["name", *(c.name.removeprefix("Ascend") for c in chips), ""], rows, "<>><")
 
 
-def _studies() -> Iterator[str]:
+def _studies() -> Iterator[Shown]:
     from autotune.workloads import read_plan, ready_made
 
     yield "Ready-made studies\n"

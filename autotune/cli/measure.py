@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from autotune.cli import options as o
+from autotune.views.terminal import ShellLine
 from cost_models.errors import AutotuneError
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def measure(
 
 def _write_kit(study: Path, root: Path, finalists: int, shapes: int) -> None:
     from autotune.api import load
+    from autotune.core.spelling import counted
     from autotune.measure.kit import kit_case, obstacle, write_kit
     from autotune.store.selectors import learned_in
 
@@ -62,10 +64,13 @@ def _write_kit(study: Path, root: Path, finalists: int, shapes: int) -> None:
     o.tell_failures(results.failed)
     for name, reason in obstacles.items():
         o.tell(f"left out: {name}: {reason}")
+    tilings = counted(sum(len(case.tilings) for case in cases), "tiling")
     o.tell(
-        f"Wrote {sum(len(case.tilings) for case in cases)} tilings of {len(cases)} cases to {root}."
-        f"\nOn the machine with the card: python3 {root / 'run.py'} KERNELS"
-        f"\nThen here: autotune measure {study} --import {root}"
+        f"Wrote {tilings} of {counted(len(cases), 'case')} to {root}.",
+        "On the machine with the card:",
+        ShellLine(["python3", root / "run.py", "KERNELS"]),
+        "Then here:",
+        ShellLine(["autotune", "measure", study, "--import", root]),
     )
 
 
@@ -83,7 +88,6 @@ def _selector_cases(learned: "Learned", shapes: int) -> "list[KitCase]":
 
 def _import(study: Path, path: Path, encoding: str | None) -> None:
     from autotune.api import load
-    from autotune.measure.accuracy import agreement
     from autotune.measure.importer import read_times
     from autotune.measure.selectors import duels, timed
     from autotune.measure.settling import settle
@@ -108,11 +112,9 @@ def _import(study: Path, path: Path, encoding: str | None) -> None:
         results = folder.results()
         if learned:
             times = timed(every, stored(folder))
-            print(*measured_in_words(learned.selection, times), sep="\n", flush=True)
+            o.show(*measured_in_words(learned.selection, times))
         else:
-            groups = [result.compared_us for result in results]
-            print(summary(results))
-            print(f"The model against every measured tiling: {agreement(groups)}", flush=True)
+            o.show(*summary(results, str(study), is_whole=o.is_piped()))
         fresh, given = (sum(bool(run.times_us) for run in each) for each in (new, runs))
         o.tell(f"Imported {fresh} new runs; {given - fresh} were already there.")
         for where, reason in skipped:

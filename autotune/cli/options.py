@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TextIO
 
 from typer import Argument, Option
 
@@ -18,6 +18,7 @@ from cost_models.errors import AutotuneError
 if TYPE_CHECKING:
     from autotune.core.problem import Problem
     from autotune.core.result import Failure, Findings
+    from autotune.views.terminal import Shown
     from autotune.workloads import Workload
     from cost_models.chip import Chip
     from operators.source.kernel import Kernel
@@ -207,9 +208,37 @@ def assignments(option: str, given: Iterable[str] | None) -> dict[str, str]:
     return named
 
 
-def tell(message: str) -> None:
+def show(*parts: "Shown") -> None:
+    """Results go to standard output."""
+    _write(parts, sys.stdout)
+
+
+def tell(*parts: "Shown") -> None:
     """Progress and warnings go to standard error, so that results can be piped."""
-    print(message, file=sys.stderr)
+    _write(parts, sys.stderr)
+
+
+def _write(parts: Sequence["Shown"], stream: TextIO) -> None:
+    from autotune.views.terminal import laid_out, width_of
+
+    if parts:
+        print(laid_out(parts, width_of(stream)), file=stream, flush=True)
+
+
+def is_piped() -> bool:
+    return not sys.stdout.isatty()
+
+
+def show_file(content: bytes, instead: "Shown | None" = None) -> None:
+    """Byte for byte, unless a terminal is too narrow for it. That one may get another form."""
+    from autotune.views.terminal import fits, width_of
+
+    if fits(text := content.decode(errors="replace"), width_of(sys.stdout)):
+        sys.stdout.buffer.write(content)
+        sys.stdout.flush()
+    else:
+        show(instead or "\n".join(text.splitlines()))
+        tell("This is fitted to the terminal. For the file itself, add > FILE to the command.")
 
 
 def tell_failures(failed: Iterable["Failure"]) -> None:

@@ -1,14 +1,11 @@
 """The `report` command."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from autotune.cli import options as o
-
-if TYPE_CHECKING:
-    pass
 
 
 def report(
@@ -23,6 +20,6 @@ def report(
     from autotune.views.report import page
 
     output = output or (study / "report.html" if study.is_dir() else study.with_suffix(".html"))
-    results = load(study)
-    write_whole(output, page(results, study.resolve().stem, results.folder))
+    results, title = load(study), study.resolve().name if study.is_dir() else study.stem
+    write_whole(output, page(results, title, results.folder, str(study)))
     o.tell(f"Wrote {output}")

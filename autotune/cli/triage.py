@@ -1,7 +1,7 @@
 """The `triage` command."""
 
 import json
-import shlex
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +11,7 @@ from autotune.cli import options as o
 
 if TYPE_CHECKING:
     from autotune.explore.triage import Triage
+    from autotune.views.terminal import Shown
 
 
 def triage(
@@ -43,28 +44,33 @@ def triage(
         format_of(output)
     overrides, kernels = o.assignments("--chip-set", chip_set), o.kernels_in(kernel)
     found = api.triage(profile, chip, kernels=kernels, chip_set=overrides, encoding=encoding)
-    print(json.dumps(found.to_record(), indent=1) if as_json else triage_text(found), flush=True)
+    command = ["autotune", "tune", profile, "--chip", chip or found.chip.name]
+    command += [f"--chip-set={text}" for text in chip_set or ()]
+    command += [f"--kernel={path}" for path in kernel or ()]
+    then = list(_next_steps(found, command))
+    if as_json:
+        o.show_file(f"{json.dumps(found.to_record(), indent=1)}\n".encode())
+        o.tell(*then)
+    else:
+        o.show(*triage_text(found, then, is_whole=o.is_piped()))
     o.tell_files(found.files)
     if output:
         shown(lambda: triage_figure(found), output)
         o.tell(f"Wrote {output}")
-    command = ["autotune", "tune", profile, "--chip", chip or found.chip.name]
-    command += [f"--chip-set={text}" for text in chip_set or ()]
-    command += [f"--kernel={path}" for path in kernel or ()]
-    _tell_next(found, shlex.join(map(str, command)))
 
 
-def _tell_next(found: "Triage", tune: str) -> None:
+def _next_steps(found: "Triage", tune: Sequence[object]) -> Iterator["Shown"]:
     from autotune.explore.triage import NextStep
+    from autotune.views.terminal import ShellLine
     from autotune.workloads.entries import one_line
 
     def types(step: NextStep) -> list[str]:
         return [one_line(each.type) for each in found.operators if each.next is step]
 
     if ready := types(NextStep.TUNE):
-        o.tell(f"To tune {', '.join(ready)}: {tune}")
+        yield f"To tune {', '.join(ready)}:"
+        yield ShellLine(tune)
     if wanted := types(NextStep.KERNEL):
-        o.tell(
-            f"To tune one marked --kernel, such as {wanted[0]}, from the folder of its source:\n"
-            f"  autotune init FOLDER -o kernel.toml\n  {tune} --kernel kernel.toml"
-        )
+        yield f"To tune one marked --kernel, such as {wanted[0]}, from the folder of its source:"
+        yield ShellLine(["autotune", "init", "FOLDER", "-o", "kernel.toml"])
+        yield ShellLine([*tune, "--kernel", "kernel.toml"])

@@ -1,6 +1,5 @@
 """The `tune` command."""
 
-import shlex
 from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -77,11 +76,12 @@ def tune(
             tune_into(folder, entries, settings, workers, command, progress, kept=kept)
         warn_of_leaving(folder, () if keep else others, "--keep")
         results = folder.results()
-        print(summary(results, top), *cliffs_summary(results, folder), sep="\n", flush=True)
+        o.show(
+            *summary(results, str(folder.path), top, is_whole=o.is_piped()),
+            *cliffs_summary(results, folder),
+        )
         o.tell_failures(results.failed)
         o.leave_overview(results, folder.path)
-        if any(patch.diff for patch in results.patches):
-            o.tell(f"To ship it: autotune export {shlex.quote(str(folder.path))} --format patch")
     raise typer.Exit(1 if results.failed else 0)
 
 

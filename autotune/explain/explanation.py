@@ -9,11 +9,13 @@ from autotune.core.problem import AnyTiling, Problem
 from autotune.core.result import Gain, Result
 from autotune.core.spelling import microseconds
 from autotune.explain.advice import Advice, advice
-from autotune.explain.anatomy import Anatomy, anatomy
+from autotune.explain.anatomy import PENALTIES, Anatomy, anatomy
 from autotune.search.gains import gains
 from cost_models.cost import PIPES
 from cost_models.errors import CaseError, TilingError
 from operators.source.citing import Citations
+
+_LEAST_LOSS, _LEAST_CAUSE, _MOST_CAUSES = 0.01, 0.25, 2
 
 
 class Line(NamedTuple):
@@ -35,6 +37,11 @@ class Explanation:
     bound_us: float = 0
     """Where the problem can no longer work it out."""
     cited: Citations = field(default_factory=Citations)
+    is_repair: bool = False
+
+    @property
+    def baseline_name(self) -> str:
+        return "repair" if self.is_repair else self.problem.author
 
     def advice(self, side: Anatomy) -> list[Advice]:
         return advice(self.problem, side, self.cited, self.bound_us or self.problem.bound_us)
@@ -68,13 +75,41 @@ class Explanation:
                 times("total", vendor.cost.time_us, other.cost.time_us),
                 *pipes,
                 times("bandwidth bound", bound_us, bound_us),
+                times("the same with write-back", vendor.bytes_us, other.bytes_us),
                 Line("bound by", vendor.bound_by, other.bound_by),
             ],
             "Predicted loss (us)": [
                 times(cause, lost_us, other.losses_us[cause])
-                for cause, lost_us in vendor.losses_us.items()
+                for cause, lost_us in sorted(vendor.losses_us.items(), key=lambda each: -each[1])
+                if any(s.losses_us[cause] >= _LEAST_LOSS * s.cost.time_us for s in self.sides)
             ],
         }
+
+    def reasons(self, other: str) -> Iterator[str]:
+        """Why one side is slower, and what still holds the faster one back."""
+        named = zip((self.baseline_name, other), self.sides, strict=True)
+        (slow_name, slow), (fast_name, fast) = sorted(named, key=lambda n: -n[1].cost.time_us)
+        if saved_us := abs(self.saved_us):
+            falls = {c: lost_us - fast.losses_us[c] for c, lost_us in slow.losses_us.items()}
+            causes = sorted(falls, key=lambda cause: -falls[cause])[:_MOST_CAUSES]
+            causes = [cause for cause in causes if falls[cause] >= _LEAST_CAUSE * saved_us]
+            for cause in causes:
+                before, after = (microseconds(side.losses_us[cause]) for side in (slow, fast))
+                lost = f"{slow_name} {before} us, {fast_name} {after} us"
+                yield f"{cause}: {lost}, lost to {PENALTIES[cause].meaning}"
+            if not causes:
+                pipe = max(PIPES, key=lambda p: slow.cost.pipes[p] - fast.cost.pipes[p])
+                before, after = (microseconds(side.cost.pipes[pipe]) for side in (slow, fast))
+                yield (
+                    f"no one cause: the busiest core's {pipe} pipe works for {before} us in "
+                    f"{slow_name}, and {after} us in {fast_name}"
+                )
+        cause = max(fast.losses_us, key=fast.losses_us.__getitem__)
+        yield (
+            f"what is left: {fast_name} is bound by {fast.bound_by}. Its largest loss, "
+            f"{microseconds(fast.losses_us[cause])} us of {microseconds(fast.cost.time_us)}, is "
+            f"{cause}: {PENALTIES[cause].meaning}"
+        )
 
     def _tiling_rows(self) -> Iterator[Line]:
         system_bytes = self.problem.operator.system_workspace_bytes(self.problem.chip)
@@ -90,7 +125,8 @@ class Explanation:
         knobs = [side.tiling.knobs or {} for side in self.sides]
         for old, new in (knobs, map(facts, self.sides)):
             for name in {**old, **new}:
-                yield Line(name, str(old.get(name, "-")), str(new.get(name, "-")))
+                if (name in old and name in new) or old.get(name) or new.get(name):
+                    yield Line(name, str(old.get(name, "-")), str(new.get(name, "-")))
 
 
 def explain(problem: Problem, tiling: AnyTiling) -> Explanation:
@@ -100,14 +136,12 @@ def explain(problem: Problem, tiling: AnyTiling) -> Explanation:
     warnings: tuple[str, ...] = ()
     if tiling.knobs is None:
         tiling, warnings = _identified(problem, tiling)
-    vendor = anatomy(problem, baseline)
-    other = vendor if tiling == baseline else anatomy(problem, tiling)
+    vendor, other = _anatomies(problem, baseline, tiling)
     times_us = vendor.cost.time_us, other.cost.time_us
     before, after = problem.knobs_of(baseline), other.tiling.knobs
     steps = gains(problem, before, after, *times_us) if after else ()
-    return Explanation(
-        problem, vendor, other, steps, warnings, cited=problem.citations(baseline, tiling)
-    )
+    cited, is_repair = problem.citations(baseline, tiling), bool(vendor_flaw(problem))
+    return Explanation(problem, vendor, other, steps, warnings, 0, cited, is_repair)
 
 
 def explain_result(result: Result) -> Explanation:
@@ -120,13 +154,18 @@ def explain_result(result: Result) -> Explanation:
         return explain(problem, tuned)
     return Explanation(
         problem,
-        anatomy(problem, baseline),
-        anatomy(problem, tuned),
+        *_anatomies(problem, baseline, tuned),
         result.gains,
         (),
         result.bound_us,
         result.citations,
+        bool(result.vendor_problem),
     )
+
+
+def _anatomies(problem: Problem, baseline: AnyTiling, other: AnyTiling) -> tuple[Anatomy, Anatomy]:
+    first = anatomy(problem, baseline)
+    return first, first if other == baseline else anatomy(problem, other, baseline)
 
 
 def vendor_flaw(problem: Problem) -> str | None:

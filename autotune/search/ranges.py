@@ -1,6 +1,5 @@
 """How a predicted speed-up holds up when the timing parameters move within their ranges."""
 
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from autotune.core.problem import AnyTiling, Problem
 from autotune.core.result import Coverage, Sensitivity, flow_of
 from autotune.core.trial import Trial
 from cost_models.analytic import breakdown
-from cost_models.chip import CALIBRATED, Chip, Rates
+from cost_models.chip import CALIBRATED, Chip, Rates, WatchedRates
 from cost_models.emulator.timing import time_run
 from cost_models.emulator.trace import Repeat
 from cost_models.reach import LEFT_OUT_ERROR
@@ -81,7 +80,7 @@ def _repriced(problem: Problem, tiling: AnyTiling, scenarios: Rates) -> Array:
     rows = [
         dict(zip(scenarios, row, strict=True)) for row in np.array([*scenarios.values()]).T.tolist()
     ]
-    nominal = time_run(run, chip.at_rates(watched := _Watched(rows[0]))).cycles
+    nominal = time_run(run, chip.at_rates(watched := WatchedRates(rows[0]))).cycles
     # Most scenarios move one parameter, and most parameters price nothing in this run.
     return np.array(
         [
@@ -91,18 +90,6 @@ def _repriced(problem: Problem, tiling: AnyTiling, scenarios: Rates) -> Array:
             for row in rows
         ]
     )
-
-
-class _Watched(dict[str, float]):
-    """Rates that note which of them are read."""
-
-    def __init__(self, rates: Mapping[str, float]) -> None:
-        super().__init__(rates)
-        self.read: set[str] = set()
-
-    def __getitem__(self, name: str) -> float:
-        self.read.add(name)
-        return super().__getitem__(name)
 
 
 @lru_cache(maxsize=16)

@@ -1,7 +1,7 @@
 """An explanation as text for a terminal."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from autotune.core.problem import Problem
 from autotune.core.result import Result
@@ -9,13 +9,16 @@ from autotune.core.spelling import microseconds, spans
 from autotune.explain.advice import Advice
 from autotune.explain.anatomy import Anatomy
 from autotune.explain.explanation import Explanation, vendor_flaw
-from autotune.views.summary import columns, remarks
+from autotune.views.answer import PREDICTED
+from autotune.views.remarks import remarks
+from autotune.views.terminal import Shown, TextTable, spaced
 
-_BAR_WIDTH = 30
+_BAR_WIDTH = 24
 _MOST_LOADS = 6
-_FOOTNOTE = """\
-Predicted times come from an emulator, not from a card. Pipes are the slowest core's, and overlap.
-A loss is what removing that cause alone would save, so losses do not add up."""
+_FOOTNOTE = (
+    f"{PREDICTED} Pipes are the slowest core's, and overlap. A loss is what removing that cause "
+    "alone would save, so losses do not add up."
+)
 
 
 def problem_remarks(problem: Problem) -> list[str]:
@@ -25,47 +28,49 @@ def problem_remarks(problem: Problem) -> list[str]:
 
 
 def result_remarks(result: Result) -> list[str]:
+    subject, *rest = remarks(result)
     if not result.speedup_range:
-        return list(remarks(result))
+        return [subject, *rest]
     before, after = map(microseconds, (result.baseline_us, result.tuned_us))
     gain = "{:.2f}x, range {:.2f}-{:.2f}".format(result.speedup or 1, *result.speedup_range)
     verdict = f"verdict: {result.verdict}; {result.basis} {before} -> {after} us, {gain}"
-    return [*remarks(result), verdict]
+    return [subject, verdict, *rest]
 
 
-def as_text(explanation: Explanation, other: str, about: Iterable[str] = ()) -> str:
-    """`other` is what to call the tiling that is not the vendor's."""
-    author = explanation.problem.author
-    sides = dict(zip((author, other), explanation.sides, strict=True))
+def as_text(explanation: Explanation, other: str, about: Sequence[Shown]) -> list[Shown]:
+    """`other` is what to call the tiling that is not the baseline. `about` starts with the case."""
+    own = explanation.baseline_name
+    sides = dict(zip((own, other), explanation.sides, strict=True))
     before, after = (side.cost.time_us for side in explanation.sides)
     headline = (
-        f"Predicted: {author} {microseconds(before)} us, {other} {microseconds(after)} us, "
+        f"Predicted: {own} {microseconds(before)} us, {other} {microseconds(after)} us, "
         f"{before / after:.2f}x"
     )
     is_same = explanation.vendor.tiling == explanation.other.tiling
-    distinct = {author: explanation.vendor} if is_same else sides
+    distinct = {own: explanation.vendor} if is_same else sides
     warnings = (f"warning: {warning}" for warning in explanation.warnings)
-    blocks = [
-        [*about, *warnings, headline],
-        _side_by_side(explanation, other),
+    return spaced(
+        [about[0], *warnings, headline],
+        ["Why:", *(f"  {reason}" for reason in explanation.reasons(other))],
+        about[1:],
+        [_side_by_side(explanation, other)],
         _gains(explanation),
         *(_ub_map(name, side, explanation.problem.chip.ub_bytes) for name, side in sides.items()),
         *(_loads(name, side, explanation) for name, side in sides.items()),
         *(_advice(name, explanation.advice(side)) for name, side in distinct.items()),
         [_FOOTNOTE],
-    ]
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+    )
 
 
-def _side_by_side(explanation: Explanation, other: str) -> list[str]:
+def _side_by_side(explanation: Explanation, other: str) -> TextTable:
     rows: list[Sequence[str]] = []
     for title, section in explanation.sections.items():
-        rows += [("", "", ""), (title, explanation.problem.author, other)]
+        rows += [("", "", ""), (title, explanation.baseline_name, other)]
         rows += [(f"  {row.label}", row.vendor, row.other) for row in section]
-    return columns(rows[1], rows[2:], "<>>")
+    return TextTable(rows[1], rows[2:], "<>>")
 
 
-def _gains(explanation: Explanation) -> list[str]:
+def _gains(explanation: Explanation) -> list[Shown]:
     whole_us = explanation.saved_us
     rows = [
         [
@@ -76,16 +81,20 @@ def _gains(explanation: Explanation) -> list[str]:
         for gain in explanation.gains
     ]
     header = ["Changes, one after another", "predicted us saved", "share"]
-    return columns(header, rows, "<>>") if rows else []
+    return [TextTable(header, rows, "<>>")] if rows else []
 
 
-def _advice(name: str, found: Sequence[Advice]) -> list[str]:
-    header = [f"Advice, {name}", "saves up to (us)", ""]
-    rows = ([f"  {place}", microseconds(cost_us), finding] for place, finding, cost_us in found)
-    return columns(header, rows, "<><") if found else []
+def _advice(name: str, found: Sequence[Advice]) -> list[Shown]:
+    header = [f"Advice, {name}", "saves up to (us)"]
+    rows = [
+        row
+        for place, finding, cost_us in found
+        for row in ([f"  {place}", microseconds(cost_us)], finding)
+    ]
+    return [TextTable(header, rows, "<>")] if found else []
 
 
-def _ub_map(name: str, side: Anatomy, ub_bytes: int) -> list[str]:
+def _ub_map(name: str, side: Anatomy, ub_bytes: int) -> list[Shown]:
     rows = [
         [f"  {buffer}", start, end - start, _bar(start / ub_bytes, end / ub_bytes)]
         for buffer, start, end in side.cost.buffers
@@ -93,10 +102,10 @@ def _ub_map(name: str, side: Anatomy, ub_bytes: int) -> list[str]:
     ]
     if not rows:
         return [f"UB map, {name}: no buffers"]
-    return columns([f"UB map, {name}", "start", "bytes", f"of {ub_bytes}"], rows, "<>><")
+    return [TextTable([f"UB map, {name}", "start", "bytes", f"of {ub_bytes}"], rows, "<>><")]
 
 
-def _loads(name: str, side: Anatomy, explanation: Explanation) -> list[str]:
+def _loads(name: str, side: Anatomy, explanation: Explanation) -> list[Shown]:
     longest_us = max(max(each.core_us) for each in explanation.sides) or 1
     cores = defaultdict(list)
     for core, busy_us in enumerate(side.core_us):
@@ -114,7 +123,7 @@ def _loads(name: str, side: Anatomy, explanation: Explanation) -> list[str]:
         between = sum(len(cores[time]) for time in times[_MOST_LOADS - 2 : -1])
         rows[_MOST_LOADS - 2 : -1] = [[f"  {between} more", "...", ""]]
     used = f"{len(side.core_us)} of {explanation.problem.chip.cores} cores"
-    return columns([f"Load per core, {name}", "predicted us", used], rows, "<><")
+    return [TextTable([f"Load per core, {name}", "predicted us", used], rows, "<><")]
 
 
 def _bar(start: float, end: float) -> str:

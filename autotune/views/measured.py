@@ -6,10 +6,10 @@ from statistics import geometric_mean
 from autotune.measure.accuracy import APART, agreement
 from autotune.measure.selectors import TimedDuel
 from autotune.selection.selector import Selection
-from autotune.views.summary import columns
+from autotune.views.terminal import Shown, TextTable
 
 
-def measured_in_words(selection: Selection, times: Sequence[TimedDuel]) -> Iterator[str]:
+def measured_in_words(selection: Selection, times: Sequence[TimedDuel]) -> Iterator[Shown]:
     family = selection.family
     if not times:
         yield f"No shape has a time yet for both {family.example.whose} tiling and the selector's."
@@ -26,7 +26,7 @@ def measured_in_words(selection: Selection, times: Sequence[TimedDuel]) -> Itera
     rows = [row(name, [each for each in times if each.duel.recipe == name]) for name in recipes]
     header = ["recipe", "shapes", "measured", "predicted", "worst measured", "at"]
     yield f"The selector's speed-up over {family.example.whose} tiling, on shapes that it serves:"
-    yield from (f"  {line}" for line in columns(header, [*rows, row("all", times)], "<>>>><"))
+    yield TextTable(header, [*rows, row("all", times)], "<>>>><", indent="  ")
     if slower := sum(each.speedup < 1 / APART for each in times):
         yield f"It measured over {APART - 1:.0%} slower on {slower} of the {len(times)}."
     yield f"The model against these times: {agreement(map(_compared_us, times))}"

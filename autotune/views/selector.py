@@ -5,13 +5,26 @@ from collections.abc import Iterator
 from autotune.selection.score import Scorecard
 from autotune.selection.selector import Selection
 from autotune.selection.words import in_words
+from autotune.views.terminal import ShellLine, Shown, spaced
 
 _WORTH_SHIPPING = 1.03
 
 
-def selector_summary(selection: Selection, score: Scorecard) -> str:
-    blocks = [str(selection.family)], score_in_words(selection, score), in_words(selection)
-    return "\n\n".join("\n".join(block) for block in blocks)
+def selector_summary(selection: Selection, score: Scorecard, study: str) -> list[Shown]:
+    commands: list[Shown] = ["Next:", *shipping(selection, study).values()]
+    blocks = (
+        [str(selection.family)],
+        score_in_words(selection, score),
+        commands * bool(selection.recipes),
+    )
+    return spaced(*blocks, in_words(selection))
+
+
+def shipping(selection: Selection, study: str) -> dict[str, ShellLine]:
+    is_patch = selection.family.example.is_from_source
+    form, file = ("patch", "tuned.patch") if is_patch else ("cpp", "selector.h")
+    command = ShellLine(["autotune", "export", study, "--format", form, "-o", file])
+    return {f"Write the {'patch' if is_patch else 'header'}": command} if selection.recipes else {}
 
 
 def score_in_words(selection: Selection, score: Scorecard) -> Iterator[str]:

@@ -1,13 +1,15 @@
 """A profile's triage as text for a terminal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from autotune.core.spelling import counted, microseconds, percent
 from autotune.explore.triage import NextStep, Spending, Triage
-from autotune.views.summary import columns
+from autotune.views.terminal import Shown, TextTable, spaced
 from autotune.workloads.entries import one_line
 
 STEPS = {NextStep.TUNE: "tune", NextStep.KERNEL: "--kernel", NextStep.NOTHING: "nothing"}
+_MOST_ROWS = 12
 _FOOTNOTE = (
     "Times and shares are measured. 'bytes' is the predicted time of reading each input and "
     "writing each output once, from a cold L2. 'room' is the measured time over that and the "
@@ -16,10 +18,25 @@ _FOOTNOTE = (
 )
 
 
-def triage_text(triage: Triage) -> str:
-    blocks = [_headline(triage), *_tables(triage), [f"note: {note}" for note in triage.notes]]
-    blocks.append([_FOOTNOTE] * any(each.headroom for each in triage.operators))
-    return "\n\n".join(text for block in blocks if (text := "\n".join(block)))
+def triage_text(
+    triage: Triage, then: Sequence[Shown] = (), *, is_whole: bool = True
+) -> list[Shown]:
+    """`then` says what to do next. Unless `is_whole`, each table shows only its first rows."""
+    tables = (_cut(table) if not is_whole else [table] for table in _tables(triage))
+    return spaced(
+        _headline(triage),
+        then,
+        *tables,
+        (f"note: {note}" for note in triage.notes),
+        [_FOOTNOTE] * any(each.headroom for each in triage.operators),
+    )
+
+
+def _cut(table: TextTable) -> list[Shown]:
+    if (more := len(table.rows) - _MOST_ROWS) < 2:
+        return [table]
+    rest = f"and {more} more, which --json or a pipe shows"
+    return [replace(table, rows=table.rows[:_MOST_ROWS]), rest]
 
 
 def _headline(triage: Triage) -> Iterator[str]:
@@ -45,21 +62,22 @@ def _headline(triage: Triage) -> Iterator[str]:
         )
 
 
-def _tables(triage: Triage) -> Iterator[list[str]]:
+def _tables(triage: Triage) -> Iterator[TextTable]:
     sized = [each for each in triage.operators if each.headroom]
     unsized = [each for each in triage.operators if each.bytes_unknown]
     others = [each for each in triage.operators if not (each.headroom or each.bytes_unknown)]
     times, use = ["count", "us", "share"], ["idle", "busiest", "next"]
     if sized:
         header = ["vector kernels", *times, "bytes us", "room", "save us", *use]
-        rows = ([*_times(each), *_room(each), *_use(each)] for each in sized)
-        yield columns(header, rows, "<>>>>>>><<")
+        rows = [[*_times(each), *_room(each), *_use(each)] for each in sized]
+        yield TextTable(header, rows, "<>>>>>>>><", spare=["bytes us", "count", "idle"])
     if unsized:
-        rows = ([*_times(each), *_use(each), each.bytes_unknown or ""] for each in unsized)
-        yield columns(["bytes unknown", *times, *use, "because"], rows, "<>>>><<<")
+        rows = [[*_times(each), *_use(each), each.bytes_unknown or ""] for each in unsized]
+        header = ["bytes unknown", *times, *use, "because"]
+        yield TextTable(header, rows, "<>>>>><<", spare=["count", "idle", "busiest"])
     if others:
-        rows = ([*_times(each), one_line(each.engine)] for each in others)
-        yield columns(["nothing to tune", *times, "runs as"], rows, "<>>><")
+        rows = [[*_times(each), one_line(each.engine)] for each in others]
+        yield TextTable(["nothing to tune", *times, "runs as"], rows, "<>>><")
 
 
 def _times(each: Spending) -> list[str]:

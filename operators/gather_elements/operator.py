@@ -33,6 +33,7 @@ class GatherElements(Operator[GatherCase, GatherElementsFields]):
     api_names = ("Gather", "aclnnGather", "torch.gather")
     case_type = GatherCase
     families = ("Ascend910B", "Ascend910_93")
+    background_topics = ("reached by aclnnGather",)
     default_chip = "Ascend910B2"
     provenance = Provenance(
         "hicann/ops-nn@e5c3fa9 index/gather_elements_v2",

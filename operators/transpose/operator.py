@@ -34,6 +34,7 @@ class Transpose(Operator[TransposeCase, Any]):
     default_chip = "Ascend950PR_9589"
     provenance = Provenance("hicann/ops-math@c419332 conversion/transpose", "8.5.0 or later")
     timed_templates = ("small_shape", "cut_once", "cut_twice", "tensor_move")
+    background_topics = ("gather template",)
     only_moves_axes = True
     structs = dict.fromkeys(TEMPLATES, PlainFields) | {GATHER.key: GatherFields}
     templates = tuple(TEMPLATES.values())

@@ -10,7 +10,7 @@ import numpy as np
 
 from autotune.core.problem import Problem
 from autotune.core.settings import USUAL_TRIALS
-from autotune.views.summary import columns
+from autotune.views.terminal import columns
 from cost_models.tensors import Array
 from operators.registry import all_operators
 from studies.cases import model_problems

@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from autotune.core.spelling import microseconds
-from autotune.views.summary import columns
+from autotune.views.terminal import columns
 from cost_models.errors import AutotuneError
 from studies.silicon.bounds import replayed_bounds
 from studies.silicon.runs import SHIPPED, read_runs

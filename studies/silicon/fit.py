@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from autotune.measure import fitting
-from autotune.views.summary import columns
+from autotune.views.terminal import columns
 from cost_models.arith import Amount
 from cost_models.chip import Chip, Parameter, Rates
 from cost_models.prices import extra_rows

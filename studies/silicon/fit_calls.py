@@ -8,7 +8,7 @@ import numpy as np
 
 from autotune.core.spelling import microseconds
 from autotune.measure import fitting
-from autotune.views.summary import columns
+from autotune.views.terminal import columns
 from cost_models.arith import Amount
 from cost_models.chip import Chip, Rates
 from cost_models.instructions import NOTHING, ops

@@ -30,7 +30,7 @@ def test_one_case_from_flags(cli):
         f"{result.speedup:.2f}x",
         "predicted",
         "cores 1->",
-        "x bound",
+        "autotune export study --format cpp",
         "vendor",
         "analytic us",
     ):

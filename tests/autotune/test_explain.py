@@ -12,6 +12,7 @@ from autotune.explain.anatomy import PENALTIES, anatomy
 from autotune.search.checking import decoded
 from autotune.testing import example_problem, example_tilings
 from autotune.views.explanation import as_text
+from autotune.views.terminal import laid_out
 from cost_models.emulator.timeline import timeline
 from operators.registry import all_operators
 
@@ -39,7 +40,7 @@ def test_any_tiling_is_explained_and_its_gains_add_up(op, seed):
             knobs |= {name: new for name, (_, new) in gain.changes.items()}
         assert tiling.knobs.items() <= knobs.items()
         assert len(explanation.other.core_us) == tiling.block_dim * problem.operator.cores_per_block
-        assert "aiv_mte2_time" in as_text(explanation, "typed")
+        assert "aiv_mte2_time" in laid_out(as_text(explanation, "typed", [str(problem)]))
         dumped = explain(problem, decoded(problem, tiling))
         assert (dumped.warnings, dumped.other.cost) == ((), explanation.other.cost)
 
@@ -77,9 +78,12 @@ def test_a_long_run_has_a_short_trace_and_a_full_one_says_so(monkeypatch):
 
 def test_each_loss_appears_where_its_cause_does():
     problem = Problem("gather_elements", **QUERIES)
-    assert {name for names in PENALTIES.values() for name in names} <= set(problem.chip.rates)
+    assert {name for each in PENALTIES.values() for name in each.parameters} <= set(
+        problem.chip.rates
+    )
     ragged, aligned = (anatomy(problem, problem.tiling(cores=n)).losses_us for n in (48, 32))
-    assert min(ragged[cause] for cause in PENALTIES) > 0
+    causes = "short bursts", "misalignment", "bank conflicts", "shared addresses"
+    assert min(ragged[cause] for cause in causes) > 0 == ragged["SIMT start-up"]
     assert ragged["misalignment"] > 20 * aligned["misalignment"]
     assert ragged["short bursts"] > 2 * aligned["short bursts"]
 
@@ -172,3 +176,37 @@ def test_bad_input_gets_one_line(cli, arguments, message):
     run = cli("explain", *arguments)
     assert (run.status, run.out, run.err.count("\n")) == (2, "", 1)
     assert message in run.err
+
+
+@pytest.mark.parametrize(
+    ("shape", "perm", "cause"),
+    [
+        ((1, 64, 2, 2, 270, 480), (0, 1, 4, 2, 5, 3), "NDDMA pieces"),
+        ((4096, 4096), (1, 0), "NDDMA elements"),
+        ((32, 5), (1, 0), "SIMT start-up"),
+    ],
+)
+def test_a_gain_is_put_down_to_its_cause(shape, perm, cause):
+    result = tune(Problem("transpose", shape=shape, perm=perm, dtype="float16"))
+    explanation = explain(result.problem, result.tuned)
+    assert next(explanation.reasons("tuned")).startswith(f"{cause}: vendor ")
+    assert explanation.vendor.losses_us[cause] > 0.7 * explanation.saved_us
+    assert explanation.sections["Predicted loss (us)"][0].label == cause
+    assert (explanation.vendor.bound_by == cause) == (cause == "SIMT start-up")
+
+
+def test_idle_cores_lose_what_a_full_launch_would_save():
+    problem = Problem("not_equal", shape=(64, 144, 144), dtype="float32")
+    half, whole = (anatomy(problem, problem.tiling(cores=n)) for n in (24, 48))
+    saved_us = half.cost.time_us - whole.cost.time_us
+    assert half.losses_us["idle cores"] == pytest.approx(saved_us, rel=0.15)
+    assert whole.losses_us["idle cores"] == 0
+
+
+def test_a_copy_that_is_bound_by_memory_stands_at_the_bound_with_write_back():
+    problem = Problem("transpose", shape=(2**28,), perm=(0,), dtype="float32")
+    side = anatomy(problem, problem.baseline())
+    assert side.bound_by == "memory bandwidth"
+    assert side.cost.time_us > 2 * problem.bound_us
+    assert side.cost.time_us == pytest.approx(side.bytes_us, rel=0.05)
+    assert max(side.losses_us, key=side.losses_us.get) == "write-back"

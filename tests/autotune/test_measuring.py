@@ -73,7 +73,8 @@ def test_measured_times_decide(cli, ids, rival, verdict, blocks):
 
 def test_every_output_says_measured(cli, ids):
     run, _ = imported(cli, f"tiling,time_us\n{ids[1]},10\n{ids[2]},5\n")
-    assert "measured  faster" in run.out
+    assert "2.00x measured" in run.out
+    assert "redicted" not in run.out
     assert "a single run has no spread" in run.out
     (record,) = json.loads(cli("export", "study").out)["results"]
     assert (record["basis"], record["tuned"]["time_us"]) == ("measured", 5)

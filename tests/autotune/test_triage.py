@@ -86,7 +86,7 @@ def test_the_table_and_the_picture_name_the_chip_and_the_next_command(cli):
     run = cli("triage", written(MODEL), "-o", "t.svg")
     assert "Chip: Ascend910B2, inferred" in run.out
     assert "Ascend910B2" in Path("t.svg").read_text()
-    assert "autotune tune kernel_details.csv --chip Ascend910B2" in run.err
+    assert "autotune tune kernel_details.csv --chip Ascend910B2" in run.out
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -128,10 +128,12 @@ def _hatch_illegal(axes: Axes, broken: "pd.Series[Any]", places: np.ndarray) -> 
 
 
 def _in_common(messages: Iterable[str]) -> str:
-    """Messages of one rule as one, with n for each amount that differs among them."""
+    """Messages of one rule as one, with the range of each amount that differs among them."""
+
+    def merged(versions: Sequence[str]) -> str:
+        if len(set(versions)) == 1:
+            return versions[0]
+        return f"{min(map(int, versions))} to {max(map(int, versions))}"
+
     words = zip(*(_AMOUNT.split(message) for message in messages), strict=True)
-    text = "".join(versions[0] if len(set(versions)) == 1 else "n" for versions in words)
-    text = (
-        text.replace(" is n, over", " is over").replace("limit of n", "limit").removesuffix(" by n")
-    )
-    return textwrap.fill(f"illegal: {text}", _LEGEND_WIDTH)
+    return textwrap.fill(f"illegal: {''.join(map(merged, words))}", _LEGEND_WIDTH)

@@ -23,7 +23,7 @@ class Gate(StrEnum):
     """What became of the gather template."""
 
     TAKEN = "taken"
-    NOT_LAST_AXIS = "not tried, as the last axis stays"
+    NOT_LAST_AXIS = "skipped by the vendor's heuristic, as the last axis stays"
     MTE_GATE = "turned down by the 32 KiB gate"
     BANK_CONFLICT = "turned down by the bank conflict gate"
     TOO_FEW_CORES = "turned down by the core count gate"
