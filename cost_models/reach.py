@@ -32,7 +32,7 @@ def cautions(chip: Chip) -> Iterator[str]:
         if name in _TOLD_ONLY:
             yield _TOLD_ONLY[name]
         elif not (spans := [span for peer in peers if (span := _measured_span(peer, name))]):
-            yield f"no measurement pins {name}"
+            yield f"no published run measures {name}, so its effect is assumed"
         else:
             low, high = min(spans)[0], max(end for _, end in spans)
             if not low <= value <= high:

@@ -36,7 +36,9 @@ class Files:
             help="A .png, .svg or .pdf. [default: out/COMMAND.png]",
         ),
     ] = None
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Save the whole table.")] = None
+    csv: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the whole table, with every knob.")
+    ] = None
 
     def __post_init__(self) -> None:
         from autotune.views.figures.style import format_of

@@ -1,5 +1,7 @@
 """The tables of `explore` for a terminal, and what each comes to in a sentence."""
 
+from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from autotune.core.spelling import counted, microseconds
@@ -16,9 +18,20 @@ def as_text(table: "DataFrame") -> TextTable:
         return f"{value:,.2f}" if isinstance(value, float) else str(value)
 
     table = table.dropna(axis="columns", how="all")
+    if "knobs" in table:
+        table = table.assign(knobs=_telling(table["knobs"].fillna("").tolist()))
     align = "".join(">" if kind.kind in "if" else "<" for kind in table.dtypes)
     rows = table.astype(object).map(cell, na_action="ignore").fillna("-").to_numpy().tolist()
     return TextTable(list(table.columns), rows, align, ["verdict"], tucked=["knobs", "variant"])
+
+
+def _telling(knobs: Sequence[str]) -> list[str]:
+    """Each row's knobs, less those that several rows have and all agree on."""
+    rows = [text.split() for text in knobs]
+    pairs = Counter(pair for row in rows for pair in row)
+    names = Counter(pair.partition("=")[0] for pair in pairs.elements())
+    agreed = {pair for pair, count in pairs.items() if 1 < count == names[pair.partition("=")[0]]}
+    return [" ".join(pair for pair in row if pair not in agreed) or "-" for row in rows]
 
 
 def fastest_point(table: "DataFrame") -> str:

@@ -201,6 +201,7 @@ def test_a4_holds_the_whole_table(tab, many):
         if result.speedup and not result.unreached:
             assert row[0].endswith(microseconds(result.tuned_us) + result.problem.chip.title[6:])
         assert result.name in text
+    assert text.count("shapedtype") > 2  # the headings, on each page
     tab.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"media": "print"})
     try:
         tab.open(html, width=round((210 - 24) / 25.4 * 96))

@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import typer
 from hypothesis import given, settings
@@ -20,9 +21,11 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 import autotune
-from autotune import Problem, Results, tune
+from autotune import Problem, Results, explore, tune
 from autotune.cli import app
 from autotune.store.records import tiling_id
+from autotune.views.explorations import as_text
+from autotune.views.figures import trade_offs
 from autotune.views.figures.comparison import comparison
 from autotune.views.figures.landscapes import _in_common
 from autotune.views.figures.style import drawing
@@ -197,3 +200,19 @@ def test_the_comparison_has_no_bars_and_its_scatter_names_operators(rows_swapped
     if copies > 1:
         colours = {d.get_label().strip(): tuple(d.get_facecolor()[0]) for d in left.collections}
         assert colours["transpose"] != colours["not_equal"]
+
+
+def test_an_exploration_lists_only_the_knobs_that_tell_its_rows_apart():
+    knobs = ["template=a tile=8 order=0", "template=a tile=4 order=0", "template=b fold=2", None]
+    shown = as_text(pd.DataFrame({"us": [1, 2, 3, 4], "knobs": knobs}))
+    expected = ["template=a tile=8", "template=a tile=4", "template=b fold=2", "-"]
+    assert [row[1] for row in shown.rows] == expected
+
+
+def test_the_importance_plot_has_no_bar_on_its_log_axis():
+    result = tune(Problem("not_equal", shape=(64, 1024), dtype="int32"), trials=4)
+    with drawing():
+        figure = trade_offs.importance(explore.importance(result), result)
+    (logarithmic,) = (axes for axes in figure.axes if axes.get_xscale() == "log")
+    assert logarithmic.lines
+    assert not logarithmic.patches

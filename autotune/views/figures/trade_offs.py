@@ -26,10 +26,13 @@ def importance(table: pd.DataFrame, result: Result) -> Figure:
     left.bar_label(bars, ["" if pd.isna(s) else f"{s:.0%}" for s in shares], padding=3, size=8)
     left.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     left.set_xlim(0, 1.1)
-    bars = right.barh(names, slowdowns - 1, 0.6, left=1, color=PALETTE[1])
-    right.bar_label(bars, [f"{slowdown:,.2f}x" for slowdown in slowdowns], padding=3, size=8)
+    right.axvline(1, color=VENDOR, linewidth=1)
+    right.plot(slowdowns, range(len(names)), "o", color=PALETTE[1])
+    for row, slowdown in enumerate(slowdowns):
+        beside = {"xytext": (7, 0), "textcoords": "offset points", "va": "center", "size": 8}
+        right.annotate(f"{slowdown:,.2f}x", (slowdown, row), **beside)
     high = max(slowdowns.max(), 1.5)
-    right.set(xscale="log", xlim=(min(slowdowns.min() ** 4, 1), high**1.2))
+    right.set(xscale="log", xlim=(min(slowdowns.min(), 1) / high**0.05, high**1.2))
     plain_log_ticks(right.xaxis, 1, high, "x")
     for axes in (left, right):
         axes.grid(axis="x")

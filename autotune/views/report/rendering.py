@@ -9,6 +9,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 import jinja2
+from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from autotune.core.result import Findings, Result, changed_knobs
@@ -63,7 +64,7 @@ def page(results: Findings, title: str, folder: Folder | None = None, study: str
     )
     environment.filters |= {"us": microseconds, "percent": "{:.0%}".format}
     helpers = edge, jump, largest_cliffs, what_changes, anchor, counted, typeset, shell, shape_of
-    environment.filters |= {helper.__name__: helper for helper in helpers}
+    environment.filters |= {helper.__name__: helper for helper in (*helpers, breakable)}
     cases = [_case(result) for result in sorted(results, key=lambda result: -result.saved_us)]
     reached = results.by_reach[0].timed
     ops = sorted({result.problem.op for result in reached})
@@ -97,6 +98,11 @@ def anchor(result: Result) -> str:
 
 def shape_of(result: Result) -> str:
     return spelled("shape", result.problem.keywords.get("shape", ""))
+
+
+def breakable(text: str) -> Markup:
+    """A narrow cell then breaks it between words or lengths, and not inside a number."""
+    return Markup("<wbr>").join(re.split(r"(?<=_)|(?<=\dx)(?=\d)", text))
 
 
 def typeset(text: object) -> str:
