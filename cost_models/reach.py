@@ -15,7 +15,7 @@ MEDIAN_ERRORS = {
     "kernels from source": "6.9%",
     "transposes": "17%",
 }
-"""On published runs that were left out of the fit, as `docs/model.md` gives them."""
+"""On published runs that were left out of the fit, as `docs/accuracy.md` gives them."""
 _USED_IN_PART = ("cores", "ub_bytes")
 """Runs that leave some of these idle stand for a chip that has less."""
 _TOLD_ONLY = {

@@ -76,6 +76,9 @@ def measure(op: str) -> dict[str, str]:
         "rank correlation, least": f"{min(rank for rank in ranks if rank is not None):.2f}",
         "predicted speed-up, geomean": _gain([r for r in results if not r.unreached]),
         "  where silicon covers both flows": _gain([r for r in results if r.silicon == "both"]),
+        "  without extrapolated winners": _gain(
+            [r for r in results if not r.unreached and "extrapolation" not in r.notes]
+        ),
         "  apart: only by a direct launch": _gain([r for r in results if r.unreached]),
         **{verdict: str(verdicts[verdict]) for verdict in VERDICTS},
     }

@@ -64,17 +64,18 @@ def tally(results: Sequence[Result]) -> str:
 def _ship(results: Findings) -> Iterator[str]:
     built_in = [result for result in results if not result.problem.is_from_source]
     shipped = Format.CPP.held(built_in)
-    if len(results) == 1 and built_in:
-        yield _ship_one(built_in[0])
-    elif built_in:
-        kept = [result for result in built_in if not result.replaces_vendor()]
-        yield (
-            f"{counted(len(shipped), 'tiling')}: {tally(shipped)}." if shipped else "No tiling."
-        ) + f" {counted(len(kept), 'case')} left as today: {tally(kept)}." * bool(kept)
     for patch in results.patches:
         first, *rest = in_words(patch)
         yield f"A patch for {first}" if patch.diff else first
         yield from rest if len(results) > 1 else rest[1:]
+    if len(results) == 1 and built_in:
+        yield _ship_one(built_in[0])
+    elif built_in:
+        kept = [result for result in built_in if not result.replaces_vendor()]
+        nothing = "No tiling of a built-in operator." if results.patches else "No tiling."
+        yield (
+            f"{counted(len(shipped), 'tiling')}: {tally(shipped)}." if shipped else nothing
+        ) + f" {counted(len(kept), 'case')} left as today: {tally(kept)}." * bool(kept)
     if not built_in and not results.patches:
         yield "Nothing." if results else "Nothing: no case was tuned."
     if len(results) == 1:

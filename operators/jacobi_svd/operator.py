@@ -29,7 +29,7 @@ class JacobiSvd(Operator[JacobiCase, JacobiFields]):
     cores_per_block = 2
     provenance = Provenance(
         "hicann/ops-transformer@8910364 experimental/svd/ascendc/jacobi",
-        "releases that build its source, which is experimental and in none of them",
+        "releases that can build its source. It is experimental, so none ships it",
     )
     timed_templates = (TOURNAMENT.name,)
 

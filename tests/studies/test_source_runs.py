@@ -11,7 +11,7 @@ from studies.silicon.source_runs import CHIP, read_source_runs, replayed_kernel,
 
 pytestmark = pytest.mark.skipif(not shutil.which("g++"), reason="needs g++")
 
-PAGE = (Path(__file__).parents[2] / "docs/model.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/accuracy.md").read_text("utf-8")
 LONGEST_US = 700
 """The longer runs take most of the time to trace, and have the errors of the shorter ones."""
 
