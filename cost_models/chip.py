@@ -288,7 +288,7 @@ def _typed_value(chip: Chip, name: str, value: object) -> object:
     if not match["times"]:
         return int(number) if name in _FACTS and number.is_integer() else number
     scaled = chip.values[name] * number
-    if name not in _FACTS:
+    if name not in _FACTS or math.isinf(scaled):
         return float(f"{scaled:.6g}")
     return align_down(round(scaled), BLOCK_BYTES if name.endswith("_bytes") else 1)
 

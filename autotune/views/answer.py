@@ -128,6 +128,8 @@ def _total_gain(results: Findings) -> Iterator[str]:
         f"{percent(abs(saved_us) / before_us)} of the {microseconds(before_us)} us that "
         f"{'the launches of ' + counted(len(reached), 'case')} take today."
     )
+    if saved_us and results.patches:
+        yield "That is with each shape's own best setting, which one patch may not reach."
     if shaky := [result for result in reached if result.verdict == Verdict.UNCERTAIN]:
         shaky_us = microseconds(sum(result.saved_us for result in shaky))
         yield f"Of that, {shaky_us} us is from {counted(len(shaky), 'uncertain case')}."
@@ -142,19 +144,29 @@ def _total_gain(results: Findings) -> Iterator[str]:
         )
 
 
-def _total_sureness(results: Findings) -> Iterator[str]:
+def _gain_that_ships(results: Findings) -> Iterator[str]:
+    """A kernel from source ships one patch, and not each shape's best."""
     before_us = (reached := results.by_reach[0]).total_us[0]
-    if shipped := [result for result in reached.timed if result.replaces_vendor()]:
-        saved_us = sum(result.saved_us for result in shipped)
+    patched = {patch.kernel for patch in results.patches}
+    tilings = [r for r in reached.timed if r.replaces_vendor() and r.problem.op not in patched]
+    patches = [patch.total_us for patch in results.patches if patch.diff]
+    saved_us = sum(r.saved_us for r in tilings) + sum(before - after for before, after in patches)
+    if patches:  # A range is that of a shape's own best setting, so a patch has none.
+        yield f"What ships gains {before_us / (before_us - saved_us):.2f}x in total."
+    elif tilings:
         least_us = sum(
             result.count * (result.baseline_us or 0) * (1 - 1 / result.speedup_range[0])
-            for result in shipped
+            for result in tilings
             if result.speedup_range
         )
         yield (
             f"What ships gains {before_us / (before_us - saved_us):.2f}x in total, and "
             f"{before_us / (before_us - least_us):.2f}x at the low end of every range."
         )
+
+
+def _total_sureness(results: Findings) -> Iterator[str]:
+    yield from _gain_that_ships(results)
     predicted = [result for result in results.timed if result.basis == Basis.PREDICTED]
     if changed := [result for result in predicted if result.tuned != result.baseline]:
         covered = sum(result.silicon == Coverage.BOTH for result in changed)

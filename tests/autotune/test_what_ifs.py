@@ -66,7 +66,12 @@ def test_chip_set_from_flags_and_from_a_study_file(cli, study):
 
 @pytest.mark.parametrize(
     ("given", "message"),
-    [("core=8", "did you mean cores"), ("cores=many", "such as 2x"), ("cores=1.5", "whole number")],
+    [
+        ("core=8", "did you mean cores"),
+        ("cores=many", "such as 2x"),
+        ("cores=1.5", "whole number"),
+        ("cores=1e400x", "whole number"),
+    ],
 )
 def test_a_bad_chip_set(cli, given, message):
     run = cli("tune", "demo", "--chip-set", given)

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from autotune import Kernel, Problem, load, tune
+from autotune.views.answer import answer
 from operators.source import child
 
 CASES = "name,op,shape,dtype,count\nshort,center,3000,fp32,50\nlong,center,400000,fp32,1\n"
@@ -50,6 +51,11 @@ def test_a_patch_is_sound_on_every_case(copied):
     results = tune([Problem(kernel, shape=(n,), dtype="float16") for n in lengths])
     knobs = {"USE_CORE_NUM": 8, "TILE_LENGTH": 1024, **results.patches[0].knobs}
     assert results.patches[0].diff
+    (before_us, patched_us), each_best_us = results.patches[0].total_us, results.total_us[1]
+    assert patched_us > 1.05 * each_best_us
+    assert (
+        f"What ships gains {before_us / patched_us:.2f}x in total." in answer(results)["How sure"]
+    )
     assert all(n % (knobs["USE_CORE_NUM"] * knobs["TILE_LENGTH"]) == 0 for n in lengths)
     assert lengths[1] % (
         results[0].tuned.knobs["USE_CORE_NUM"] * results[0].tuned.knobs["TILE_LENGTH"]
