@@ -160,7 +160,7 @@ def tune(problem: Problem | Cases, *first: Any, **options: Any) -> Result | Resu
     Several are a list, a mapping by name, a workload's path or a ready-made study's name. For them
     `out` may come second, and a case that fails is listed in `failed` and stops no other.
     A workload's rows may name any of `kernels`, which are from `Kernel.load`. It also takes
-    `chip`, which a profile may need, and `chip_set`, a mapping of overrides.
+    `chip`, which a profile may need, `chip_set`, a mapping of overrides, and `l2`.
 
     `Settings` describes most options. `out` is a study folder, in which only missing and stale
     cases are tuned. With `keep` it goes on listing its other cases.
@@ -363,6 +363,7 @@ def _tune_many(
     kernels: Any = (),
     chip: Any = None,
     chip_set: Any = None,
+    l2: str | None = None,
     keep: bool = False,
     **given: Any,
 ) -> Results:
@@ -373,13 +374,15 @@ def _tune_many(
         with including(kernels):
             plan = read_plan(os.fspath(cases))
             chip = os.fspath(chip) if isinstance(chip, os.PathLike) else chip
-            workload = collect(plan.rows, plan.target(chip, None, chip_set))
+            workload = collect(plan.rows, plan.target(chip, l2, chip_set))
         workload.check_has_cases(os.fspath(cases))
         if out is not None:
             Folder(Path(out)).check_spares(plan.files)
         entries, settings = workload.entries, plan.settings_with(given)
-    elif chip or chip_set:
-        raise AutotuneError("chip and chip_set are for a workload's path: a problem has its own")
+    elif chip or chip_set or l2:
+        raise AutotuneError(
+            "l2, chip and chip_set are for a workload's path: a problem has its own"
+        )
     else:
         entries, settings = entries_of(cases), Settings(**given)
     if not entries:

@@ -54,9 +54,23 @@ def export(
         _tell_patches(results, is_shown=path is None and not o.is_piped())
     elif format_ in (Format.CPP, Format.BIN):
         _tell_shipped(results, format_, uncertain)
+    if not selector:
+        _tell_of_a_selector_left_out(stored)
     o.tell_failures(results.failed)
     is_whole = results and not any(failure.is_unfinished for failure in results.failed)
     raise typer.Exit(0 if is_whole and len(results.failed) == len(stored.failed) else 1)
+
+
+def _tell_of_a_selector_left_out(results: "Results") -> None:
+    from autotune.store.selectors import NAME
+
+    if results.selector:
+        o.tell("The selector is not in this export: only cpp or patch, from its folder, holds it.")
+    elif results.folder and (results.folder.path / NAME).is_file():
+        o.tell(
+            "The folder's selector is left out, since other cases were tuned into it. "
+            "Run the same learn command again to have it back."
+        )
 
 
 def _tell_patches(results: "Results", is_shown: bool) -> None:

@@ -74,7 +74,7 @@ def best_hardware(table: "DataFrame") -> str:
 def best_edit(table: "DataFrame", op: str) -> str:
     edits = table[table["needs_kernel_edit"]].dropna(subset="speedup_over_tuned")
     if edits.empty:
-        return f"None of the kernel edits that {op} offers applies to this case."
+        return f"{op} has no kernel edit to offer for this case."
     best = edits.sort_values("speedup_over_tuned").iloc[-1]
     return (
         f"The best edit, {best['what_if']}, gives a predicted {best['speedup_over_tuned']:.2f}x "

@@ -134,6 +134,11 @@ def test_learning_from_the_command_line(cli, monkeypatch):
         "shape = '{B}x{S}x32x128'\nperm = [0, 2, 1, 3]\ndtype = 'fp16'\n"
     )
     assert cli("learn", "f.toml", "-o", "s").out == run.out
+    assert "The selector is not in this export" in cli("export", "s", "--format", "json").err
+    cli("tune", "--op", "not_equal", "--shape", 8, "--dtype", "int8", "-o", "s", "--keep")
+    assert "selector is left out" in cli("export", "s", "--format", "cpp", "--jobs", 1).err
+    cli("learn", "f.toml", "-o", "s")
+    assert "Select(" in cli("export", "s", "--format", "cpp").out
 
 
 def test_a_family_with_nothing_to_gain(cli):

@@ -70,12 +70,17 @@ def test_chip_set_from_flags_and_from_a_study_file(cli, study):
         ("core=8", "did you mean cores"),
         ("cores=many", "such as 2x"),
         ("cores=1.5", "whole number"),
-        ("cores=1e400x", "whole number"),
+        pytest.param(f"cores={'9' * 400}x", "whole number", id="overflow"),
     ],
 )
 def test_a_bad_chip_set(cli, given, message):
     run = cli("tune", "demo", "--chip-set", given)
     assert (run.status, message in run.err, Path("out").exists()) == (2, True, False)
+
+
+def test_a_workload_takes_l2_in_python_too(cli):
+    Path("c.csv").write_text(CASES)
+    assert {r.problem.l2 for r in autotune.tune("c.csv", l2="warm", trials=2, jobs=1)} == {"warm"}
 
 
 def test_compare(cli, study):
