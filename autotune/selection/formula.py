@@ -55,7 +55,7 @@ def _compiled(formula: str) -> Callable[[Axes], Amount]:
         match node:
             case ast.Constant(value=int() as number) if number < 2**62:
                 return lambda _: number
-            case ast.Name(id=name):
+            case ast.Name(id=name) if name != "ceil_div":
                 return operator.itemgetter(name)
             case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
                 function = _OPERATORS[type(op)]

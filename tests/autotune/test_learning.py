@@ -64,6 +64,7 @@ def test_a_family_knows_its_own_cases():
         ((*DIMS, "--shape", "B,S//2,32,128"), "no call tells S"),
         ((*DIMS, "--shape", "B,S,32,open('x')"), "is not a length"),
         ((*DIMS, "--shape", "B,S,T*U,V", *(f"--dim={n}=1..2" for n in "TUV")), "1 to 4 named axes"),
+        ((*DIMS, "--shape", "B,S,32,ceil_div"), "is not a length"),
         ((*DIMS, "--weights", "demo"), "no case of the workload is in the family"),
     ],
 )
