@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
     from autotune.batch import Progress
-    from autotune.explore.triage import Triage
+    from autotune.explain.triage import Triage
     from autotune.search.trials import Measure
 
 Location = str | os.PathLike[str]
@@ -300,7 +300,7 @@ def triage(
 
     Without `chip`, it takes the first built-in one that the rows suit.
     """
-    from autotune.explore.triage import triage_of
+    from autotune.explain.triage import triage_of
     from autotune.workloads.profiles.tasks import read_profile
 
     with including(kernels):

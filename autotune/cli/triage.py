@@ -10,7 +10,7 @@ from typer import Argument, Option
 from autotune.cli import options as o
 
 if TYPE_CHECKING:
-    from autotune.explore.triage import Triage
+    from autotune.explain.triage import Triage
     from autotune.views.terminal import Shown
 
 
@@ -60,7 +60,7 @@ def triage(
 
 
 def _next_steps(found: "Triage", tune: Sequence[object]) -> Iterator["Shown"]:
-    from autotune.explore.triage import NextStep
+    from autotune.explain.triage import NextStep
     from autotune.views.terminal import ShellLine
     from autotune.workloads.entries import one_line
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from autotune.core.spelling import counted, microseconds, percent
-from autotune.explore.triage import NextStep, Spending, Triage
+from autotune.explain.triage import NextStep, Spending, Triage
 from autotune.views.terminal import Shown, TextTable, spaced
 from autotune.workloads.entries import one_line
 

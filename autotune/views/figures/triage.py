@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from autotune.core.spelling import microseconds, percent
-from autotune.explore.triage import NextStep, Spending, Triage
+from autotune.explain.triage import NextStep, Spending, Triage
 from autotune.views.figures.style import PALETTE, VENDOR, drawable, shortened
 
 _MOST_ROWS = 16

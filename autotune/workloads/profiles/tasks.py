@@ -104,7 +104,9 @@ class Profile:
     def has_timeline(self) -> bool:
         """A spreadsheet rounds start times until most are the same."""
         starts = (self.rows["start_us"] + 1j * self.rows["device"])[self.times_us > 0]
-        return not np.isnan(starts).any() and 2 * len(np.unique(starts)) > len(starts)
+        starts.sort(kind="stable")  # they are nearly in order, which np.unique makes no use of
+        distinct = np.count_nonzero(np.diff(starts, prepend=-1))
+        return not np.isnan(starts).any() and bool(2 * distinct > len(starts))
 
     @cached_property
     def counted_us(self) -> Array:

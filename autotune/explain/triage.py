@@ -11,7 +11,7 @@ import numpy as np
 
 from autotune.core.spelling import counted
 from autotune.core.trial import Word
-from autotune.explore.traffic import NO_SHAPES, moved_bytes, why_unknown
+from autotune.explain.traffic import NO_SHAPES, moved_bytes, why_unknown
 from autotune.workloads import Row, Target, collect
 from autotune.workloads.profiles.cases import LEVEL_0, is_level_0, rows_of
 from autotune.workloads.profiles.clues import ChipClues, clues_in
