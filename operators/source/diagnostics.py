@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from operators.source.flaws import Flaw, Rejected
 from operators.source.texts import HEADERS, SourceFile
 
-_LOCATED = re.compile(r"^(?P<file>.+?):(?P<line>\d+)(?::\d+)?:\s+(?P<text>.*)$", re.M)
+_LOCATED = re.compile(r"^(?P<file>.+?):(?P<line>\d+)(?::\d+)?: +(?P<text>.*)$", re.M)
 _UNKNOWN = re.compile(
     r"'(?P<a>\w+)' (?:in namespace '[\w:]+' )?(?:is not a member of|was not declared|has not been "
     r"declared|does not name a)|has no member named '(?P<b>\w+)'|no arguments to '(?P<c>\w+)' that"

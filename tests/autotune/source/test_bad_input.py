@@ -35,6 +35,13 @@ def test_source_that_does_not_build(cli, copied, new, said):
     assert re.search(f"{line_of(folder, 'faults.cpp', new)}: .*{said}", failure(cli, folder))
 
 
+def test_an_error_in_an_included_header_is_named(cli, copied):
+    include = '#include "kernel_operator.h"'
+    folder = copied("faults", "faults.cpp", include, f'{include}\n#include "mine.h"')
+    (folder / "mine.h").write_text("\nFrob frob;\n")
+    assert "mine.h:2: Frob is not declared" in failure(cli, folder)
+
+
 @pytest.mark.parametrize(
     ("fault", "words", "said"),
     [
