@@ -79,7 +79,8 @@ class Unsettled(CaseError):
 
     def __init__(self, keywords: Mapping[str, Any], name: str, values: Sequence[Any]) -> None:
         """The likeliest value comes first."""
-        super().__init__(f"the shapes do not settle the {name}: {' or '.join(map(str, values))}")
+        typed = (",".join(map(str, v)) if isinstance(v, tuple) else str(v) for v in values)
+        super().__init__(f"the shapes do not settle the {name}: {' or '.join(typed)}")
         self.candidates = [{**keywords, name: value} for value in values]
 
 

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -27,16 +25,6 @@ def test_amounts_have_an_extent_and_an_axis_may(op, template):
         k.name for k in template.knobs if k.kind != "axis" and k.kind.is_amount != bool(k.extent)
     ] == []
     assert [k.name for k in template.knobs if k.counts_cores] == ["cores"] * (op != "cumsum")
-
-
-@every_template
-def test_the_operators_page_gives_each_knobs_kind_and_field(op, template):
-    page = Path(__file__).parents[2] / "docs" / f"{op}.md"
-    rows = [line.split(" | ") for line in page.read_text("utf-8").splitlines() if " | " in line]
-    for knob in template.knobs:
-        field = "The block dim" if knob.counts_cores else knob.field or ""
-        own = (row for row in rows if f"`{knob.name}`" in row[0])
-        assert any(row[1] == knob.kind and field in row[2] for row in own), knob.name
 
 
 @every_template

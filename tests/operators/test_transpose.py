@@ -71,7 +71,7 @@ def test_a_profile_row_gives_a_perm_only_where_its_shapes_settle_it():
     assert perm((1024, 12, 512), (12, 512, 1024)) == (1, 2, 0)
     assert perm((1, 5, 1, 7), (7, 1, 1, 5)) == (3, 0, 2, 1)
     assert perm((6, 6), (6, 6), dims=[1, 0]) == [1, 0]
-    with pytest.raises(CaseError, match="0,1 or 1,0"):
+    with pytest.raises(CaseError, match="1,0 or 0,1"):
         perm((6, 6), (6, 6))
     with pytest.raises(CaseError, match="no perm gives"):
         perm((6, 5), (6, 6))

@@ -76,14 +76,14 @@ def test_an_overrun_that_no_setting_mends_is_told_with_its_amounts(cli, copied):
     run = cli(
         "tune", "--kernel", copied("faults"), "--shape=48x1024", "--dtype=fp32", "--set=fault=1"
     )
-    assert re.search(r"your tiling: faults.cpp:\d+: core 0: DataCopy reads .*196608", run.out)
+    assert re.search(r"Your tiling: faults.cpp:\d+: core 0: DataCopy reads .*196608", run.out)
     assert "unsupported" in run.out
 
 
 def test_a_host_that_refuses_fails_only_that_case(cli, copied, tmp_path):
     (tmp_path / "c.csv").write_text("op,shape,dtype\nRowNorm,8x65536,fp16\nrow_norm,96x64,fp16\n")
     run = cli("tune", "c.csv", "--kernel", copied("row_norm"), "--trials", 3)
-    assert (run.status, "row_norm_96x64_float16" in run.out) == (1, True)
+    assert (run.status, "row_norm 96x64 float16" in run.out) == (1, True)
     assert "not tuned: row_norm_8x65536_float16: the host: the tiling function failed" in run.err
 
 

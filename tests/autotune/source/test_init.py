@@ -39,8 +39,9 @@ def test_init_and_then_tune(cli, copied, kernel, inputs, constants):
     folder = copied(kernel, to="算子 1")
     said, written = initialised(cli, folder)
     assert (list(written["inputs"]), set(written["constants"])) == (inputs, constants)
-    assert (folder / "kernel.toml").read_text().count("# guess: ") == said.count("\n  ") > 0
-    _, *command = shlex.split(said.rpartition("Next: ")[2])
+    guesses, _, next_command = said.rpartition("Next:")
+    assert (folder / "kernel.toml").read_text().count("# guess: ") == guesses.count("\n  ") > 0
+    _, *command = shlex.split(next_command)
     assert cli(*command, "--trials", 12, "-o", "s").status == 0
     assert load("s")[0].verdict in ("faster", "uncertain")
 
