@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TextIO
 from typer import Argument, Option
 
 from autotune.core.settings import ABOUT, CAPS
+from autotune.core.spelling import first_few
 from cost_models.errors import AutotuneError
 
 if TYPE_CHECKING:
@@ -248,8 +249,7 @@ def tell_failures(failed: Iterable["Failure"]) -> None:
         counted = f"{name} ({launches} launches)" if launches > 1 else name
         by_reason.setdefault(reason, []).append(counted)
     for reason, names in by_reason.items():
-        more = f" and {len(names) - _NAMED_OTHERS} more" if names[_NAMED_OTHERS:] else ""
-        tell(f"not tuned: {', '.join(names[:_NAMED_OTHERS])}{more}: {reason}")
+        tell(f"not tuned: {first_few(names, _NAMED_OTHERS)}: {reason}")
 
 
 def tell_cautions(chips: Iterable["Chip"]) -> None:

@@ -11,7 +11,7 @@ from autotune.core.patch import Patch
 from autotune.core.problem import AnyTiling, Problem
 from autotune.core.profiled import Profiled, ProfileGain
 from autotune.core.settings import Settings
-from autotune.core.spelling import microseconds
+from autotune.core.spelling import microseconds, spelled_change
 from autotune.core.swept import Swept
 from autotune.core.trial import Basis, Ground, Trial, Word
 from cost_models.errors import nearest
@@ -408,6 +408,4 @@ def describe_changes(result: Result) -> str:
     # A patch starts from the source as it is, even where its repair is what is timed.
     before = result.heuristic if result.problem.is_from_source else result.baseline
     changes = changed_knobs(before or result.baseline, result.tuned).items()
-    return ", ".join(
-        f"{name} {new}" if old is None else f"{name} {old}->{new}" for name, (old, new) in changes
-    )
+    return ", ".join(spelled_change(name, *ends) for name, ends in changes)

@@ -115,6 +115,14 @@ def spelled_knobs(knobs: Mapping[str, Any]) -> str:
     return " ".join(f"{name}={value}" for name, value in knobs.items())
 
 
+def spelled_change(name: str, old: object, new: object) -> str:
+    return f"{name} {new}" if old is None else f"{name} {old}->{new}"
+
+
+def spelled_range(ends: tuple[float, float]) -> str:
+    return "{:.2f}-{:.2f}".format(*ends)
+
+
 def microseconds(time_us: float | None) -> str:
     return "-" if time_us is None else f"{time_us:,.{2 if time_us < 100 else 1}f}"
 
@@ -132,6 +140,11 @@ def counted(number: int, noun: str) -> str:
 
 def listed(words: Sequence[str], joint: str = "and") -> str:
     return f" {joint} ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def first_few(words: Sequence[str], most: int) -> str:
+    more = len(words) - most
+    return ", ".join(words[:most]) + f" and {more} more" * (more > 0)
 
 
 def spans(numbers: Sequence[int], most: int = 4) -> str:

@@ -141,7 +141,7 @@ def explain(problem: Problem, tiling: AnyTiling) -> Explanation:
     before, after = problem.knobs_of(baseline), other.tiling.knobs
     steps = gains(problem, before, after, *times_us) if after else ()
     cited, is_repair = problem.citations(baseline, tiling), bool(vendor_flaw(problem))
-    return Explanation(problem, vendor, other, steps, warnings, 0, cited, is_repair)
+    return Explanation(problem, vendor, other, steps, warnings, cited=cited, is_repair=is_repair)
 
 
 def explain_result(result: Result) -> Explanation:

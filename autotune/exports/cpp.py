@@ -15,7 +15,7 @@ import jinja2
 from autotune.core.keywords import host_fields
 from autotune.core.problem import Problem
 from autotune.core.result import Result, describe_changes
-from autotune.core.spelling import microseconds
+from autotune.core.spelling import microseconds, spelled_range
 from autotune.core.trial import Basis
 from autotune.exports.binary import LAUNCH
 from autotune.exports.tracing.printing import printed
@@ -200,7 +200,7 @@ def _entry(result: Result) -> dict[str, Any]:
     assert result.speedup_range
     case = (_dtype(v) if n == "dtype" else _literal(v) for n, v in _looked_up(problem).items())
     times = f"{microseconds(result.baseline_us)} -> {microseconds(result.tuned_us)} us"
-    gain = f"{result.speedup:.2f}x, range " + "{:.2f}-{:.2f}".format(*result.speedup_range)
+    gain = f"{result.speedup:.2f}x, range {spelled_range(result.speedup_range)}"
     return {
         "result": result,
         "outcome": f"{result.verdict}, {result.basis} {times}, {gain}",

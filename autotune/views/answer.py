@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from autotune.core.result import Coverage, Findings, Result, Verdict
-from autotune.core.spelling import counted, microseconds, percent
+from autotune.core.spelling import counted, microseconds, percent, spelled_range
 from autotune.core.trial import Basis
 from autotune.exports.formats import Format
 from autotune.exports.patch import in_words
@@ -105,7 +105,7 @@ def _gain_of(result: Result) -> Iterator[str]:
 
 
 def _sureness_of(result: Result) -> Iterator[str]:
-    spread = " (range {:.2f}-{:.2f})".format(*ends) if (ends := result.speedup_range) else ""
+    spread = f" (range {spelled_range(ends)})" if (ends := result.speedup_range) else ""
     yield f"{result.verdict}{spread}: {MEANINGS[result.verdict]}."
     if result.basis == Basis.MEASURED:
         yield _sentence(against_prediction(result))
@@ -126,7 +126,7 @@ def _total_gain(results: Findings) -> Iterator[str]:
         f"{before_us / after_us:.2f}x in total, weighted by count ({reached.basis}): it "
         f"{'saves' if saved_us >= 0 else 'adds'} {microseconds(abs(saved_us))} us, "
         f"{percent(abs(saved_us) / before_us)} of the {microseconds(before_us)} us that "
-        f"{'the launches of ' + counted(len(reached), 'case')} take today."
+        f"the launches of {counted(len(reached), 'case')} take today."
     )
     if saved_us and results.patches:
         yield "That is with each shape's own best setting, which one patch may not reach."

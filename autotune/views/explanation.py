@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from autotune.core.problem import Problem
 from autotune.core.result import Result
-from autotune.core.spelling import microseconds, spans
+from autotune.core.spelling import microseconds, spans, spelled_range
 from autotune.explain.advice import Advice
 from autotune.explain.anatomy import Anatomy
 from autotune.explain.explanation import Explanation, vendor_flaw
@@ -32,7 +32,7 @@ def result_remarks(result: Result) -> list[str]:
     if not result.speedup_range:
         return [subject, *rest]
     before, after = map(microseconds, (result.baseline_us, result.tuned_us))
-    gain = "{:.2f}x, range {:.2f}-{:.2f}".format(result.speedup or 1, *result.speedup_range)
+    gain = f"{result.speedup or 1:.2f}x, range {spelled_range(result.speedup_range)}"
     verdict = f"verdict: {result.verdict}; {result.basis} {before} -> {after} us, {gain}"
     return [subject, verdict, *rest]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from autotune.core.problem import AnyTiling
 from autotune.core.result import Coverage, Result, Verdict, changed_knobs
-from autotune.core.spelling import counted, microseconds
+from autotune.core.spelling import counted, first_few, microseconds, spelled_change
 from autotune.core.trial import Basis, Ground
 from autotune.measure.accuracy import agreement
 from autotune.search.judging import CLEAR_GAIN, LEAST_GAIN
@@ -37,7 +37,7 @@ def changes(before: AnyTiling | None, after: AnyTiling | None) -> str:
     """A new template's knobs count only where they are set."""
     changed = changed_knobs(before, after).items() if before and after else ()
     return ", ".join(
-        f"{name} {new}" if old is None else f"{name} {old}->{new}"
+        spelled_change(name, old, new)
         for name, (old, new) in changed
         if old is not None or new not in (0, 1)
     )
@@ -55,11 +55,10 @@ def repair_in_words(faulty: AnyTiling | None, repair: AnyTiling) -> str:
     if faulty is None:
         return f"tiling key {repair.tiling_key}, block dim {repair.block_dim}"
     named = [
-        f"{name.rpartition('.')[2]} {old}->{new}"
-        for name, (old, new) in repaired(faulty, repair).items()
+        spelled_change(name.rpartition(".")[2], *ends)
+        for name, ends in repaired(faulty, repair).items()
     ]
-    more = len(named) - _MOST_FIELDS
-    return ", ".join(named[:_MOST_FIELDS]) + f" and {more} more" * (more > 0)
+    return first_few(named, _MOST_FIELDS)
 
 
 def fault_and_repair(result: Result) -> Iterator[tuple[str, str]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from autotune.core.profiled import Profiled
 from autotune.core.result import Findings, Result, Verdict
-from autotune.core.spelling import counted, microseconds, spelled_knobs
+from autotune.core.spelling import counted, first_few, microseconds, spelled_knobs, spelled_range
 from autotune.core.trial import Basis
 from autotune.views.answer import answer, next_commands, tally
 from autotune.views.remarks import baseline_name, cautions, changes, fault_and_repair
@@ -70,7 +70,7 @@ def _cases(results: Findings, shown: Sequence[Result]) -> Iterator[Shown]:
 def _row(result: Result) -> list[str]:
     gain = ["-"] * 4
     if result.speedup and result.speedup_range:
-        spread = "{:.2f}-{:.2f}".format(*result.speedup_range)
+        spread = spelled_range(result.speedup_range)
         gain = [microseconds(result.saved_us), f"{result.speedup:.2f}x", spread, result.basis]
     chip = result.problem.chip.title.removeprefix("Ascend")
     times = map(microseconds, (result.baseline_us, result.tuned_us))
@@ -90,14 +90,10 @@ def _notes(results: Findings, shown: Sequence[Result], *, is_whole: bool) -> Ite
     for (topic, _), members in sorted(notes.items(), key=lambda each: each[0][0]):
         text = members[0][1]
         same = [name for name, own in members if own == text]
-        alike = list(dict.fromkeys(name for name, _ in members if name not in same))
-        who = _some(same) + f"; much the same for {_some(alike)}" * bool(alike)
+        who, named = first_few(same, _MOST_NAMED), set(same)
+        if alike := list(dict.fromkeys(name for name, _ in members if name not in named)):
+            who += f"; much the same for {first_few(alike, _MOST_NAMED)}"
         yield f"{topic}: {text}" + f" ({who})" * (not is_alone)
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
 
 
 def _candidates(result: Result, top: int) -> Iterator[Shown]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, repeat
 
 from autotune.core.result import Findings, Result
-from autotune.core.spelling import microseconds
+from autotune.core.spelling import first_few, microseconds
 from autotune.selection.family import Family
 from autotune.store.folder import Folder
 from autotune.store.selectors import learned_in
@@ -49,8 +49,7 @@ def jump(cliff: Cliff) -> str:
 
 
 def what_changes(cliff: Cliff) -> str:
-    more = len(cliff.changes) - _MOST_CHANGES
-    named = ", ".join(cliff.changes[:_MOST_CHANGES]) + f" and {more} more" * (more > 0)
+    named = first_few(cliff.changes, _MOST_CHANGES)
     return named or "the tiling stays, and only the lengths change"
 
 
