@@ -10,11 +10,8 @@ from cost_models.analytic import Work
 from cost_models.chip import Chip
 from operators.edits import KernelEdit, double_buffering, with_two_buffers
 from operators.gather_elements.templates.last_axis.many_rows import BATCH, ONE_INDEX, SCALAR_ROWS
-from operators.gather_elements.templates.last_axis.sliced_rows import (
-    SCALAR_SPLIT,
-    X_RESIDENT,
-    X_SLICED,
-)
+from operators.gather_elements.templates.last_axis.scalar_split import SCALAR_SPLIT
+from operators.gather_elements.templates.last_axis.sliced_rows import X_RESIDENT, X_SLICED
 from operators.gather_elements.templates.scalar import SCALAR
 from operators.gather_elements.templates.transposed.template import TRANSPOSED
 

@@ -14,11 +14,8 @@ from operators.gather_elements.templates.last_axis.many_rows import (
     ONE_INDEX,
     SCALAR_ROWS,
 )
-from operators.gather_elements.templates.last_axis.sliced_rows import (
-    SCALAR_SPLIT,
-    X_RESIDENT,
-    X_SLICED,
-)
+from operators.gather_elements.templates.last_axis.scalar_split import SCALAR_SPLIT
+from operators.gather_elements.templates.last_axis.sliced_rows import X_RESIDENT, X_SLICED
 from operators.gather_elements.templates.last_axis.template import SLOT_BYTES, index_buffer_bytes
 from operators.gather_elements.templates.scalar import SCALAR
 from operators.gather_elements.templates.transposed.template import (

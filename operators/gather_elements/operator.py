@@ -15,11 +15,8 @@ from operators.gather_elements.edits import kernel_edits
 from operators.gather_elements.fields import GatherElementsFields
 from operators.gather_elements.heuristic import baseline, heuristic, route
 from operators.gather_elements.templates.last_axis.many_rows import BATCH, ONE_INDEX, SCALAR_ROWS
-from operators.gather_elements.templates.last_axis.sliced_rows import (
-    SCALAR_SPLIT,
-    X_RESIDENT,
-    X_SLICED,
-)
+from operators.gather_elements.templates.last_axis.scalar_split import SCALAR_SPLIT
+from operators.gather_elements.templates.last_axis.sliced_rows import X_RESIDENT, X_SLICED
 from operators.gather_elements.templates.scalar import SCALAR
 from operators.gather_elements.templates.transposed.template import TRANSPOSED
 from operators.template import Template
