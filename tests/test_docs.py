@@ -104,12 +104,13 @@ def test_a_reference_has_every_public_name(name, module):
 
 
 @pytest.mark.parametrize("name", BUILT_IN.split())
-def test_an_operators_page_maps_each_knob_to_its_field(name):
+def test_an_operators_page_gives_each_knobs_kind_and_field(name):
     rows = [line.split(" | ") for line in TEXTS[name].splitlines() if line.startswith("| `")]
     for template in all_operators()[name].templates:
         for knob in template.knobs:
-            field = "block dim" if knob.field == plugin.BLOCK_DIM else knob.field or ""
-            assert any(f"`{knob.name}`" in row[0] and field in row[1] for row in rows), knob.name
+            field = "The block dim" if knob.counts_cores else knob.field or ""
+            own = (row for row in rows if f"`{knob.name}`" in row[0])
+            assert any(row[1] == knob.kind and field in row[2] for row in own), knob.name
 
 
 def test_every_loss_is_explained():
